@@ -1,0 +1,21 @@
+"""Which sums: problems, the rules that split them, and the `datasets` builder."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from datasets import DatasetDict
+
+__all__ = ["load"]
+
+
+def load(name: str = "two_digit", **options: Any) -> "DatasetDict":
+    """Build the named dataset's splits, or read them from the `datasets` cache.
+
+    Options change the split rule: `load("two_digit", limit=80, train_bound=30)`.
+    """
+    # Imported here so that the command line can check a split rule without loading `datasets`.
+    from .builder import AdditionBuilder
+
+    builder = AdditionBuilder(config_name=name, **options)
+    builder.download_and_prepare()
+    return builder.as_dataset()

@@ -1,0 +1,89 @@
+"""The loading script: a `datasets` builder that turns a split rule into tables."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import datasets
+import pyarrow as pa
+from datasets.builder import Key
+
+from .export import open_card, write_config
+from .splits import DATASETS, split_rule
+
+FEATURES = datasets.Features(
+    a=datasets.Value("string"),
+    b=datasets.Value("string"),
+    sum=datasets.Value("string"),
+    text=datasets.Value("string"),
+    digits=datasets.Value("int32"),
+    carries=datasets.Value("int32"),
+)
+ROWS_PER_TABLE = 10_000
+
+
+@dataclass
+class AdditionConfig(datasets.BuilderConfig):
+    limit: int | None = None
+    train_bound: int | None = None
+
+
+class AdditionBuilder(datasets.ArrowBasedBuilder):
+    """`AdditionBuilder(config_name="two_digit", limit=80)`; `addition_dataset.load` wraps it."""
+
+    BUILDER_CONFIG_CLASS = AdditionConfig
+    BUILDER_CONFIGS = [AdditionConfig(name=name) for name in DATASETS]  # noqa: RUF012
+
+    def __init__(
+        self,
+        config_name: str = "two_digit",
+        *,
+        limit: int | None = None,
+        train_bound: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        self.rule = split_rule(config_name, limit=limit, train_bound=train_bound)
+        # The default cache key ignores code, so an edited generator would return its old rows.
+        digest = hashlib.sha256(repr(self.rule).encode())
+        for source in sorted(Path(__file__).parent.glob("*.py")):
+            digest.update(source.read_bytes())
+        super().__init__(
+            dataset_name="addition_dataset_builder",
+            config_name=config_name,
+            config_id=f"{config_name}-{digest.hexdigest()[:16]}",
+            limit=self.rule.limit,
+            train_bound=self.rule.train_bound,
+            **kwargs,
+        )
+
+    def _info(self) -> datasets.DatasetInfo:
+        return datasets.DatasetInfo(description=str(self.rule), features=FEATURES, license="mit")
+
+    def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
+        return [
+            datasets.SplitGenerator(name=split, gen_kwargs={"split": split})
+            for split in self.rule.splits
+        ]
+
+    def _generate_tables(self, split: str) -> Iterator[tuple[Key, pa.Table]]:
+        rows = (problem.row() for problem in self.rule.problems(split))
+        batches = iter(lambda: list(islice(rows, ROWS_PER_TABLE)), [])
+        for index, batch in enumerate(batches):
+            yield Key(0, index), pa.Table.from_pylist(batch, schema=FEATURES.arrow_schema)
+
+    def write(self, folder: str | Path) -> str:
+        """Write Parquet files and a card into `folder`, which becomes a `load_dataset` target.
+
+        `datasets` runs no loading scripts, so this is how it gets at the rows. Returns the
+        config's name there, which spells out the options if they differ from the named rule.
+        """
+        name = self.config.name
+        if self.rule != DATASETS[name]:
+            name = f"limit_{self.rule.limit}_bound_{self.rule.train_bound}"
+        card = open_card(Path(folder))
+        self.download_and_prepare()
+        write_config(Path(folder), card, name, str(self.rule), self.as_dataset())
+        return name
