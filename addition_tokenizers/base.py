@@ -1,0 +1,137 @@
+"""What the addition tokenizers share: the article's id layout, and the HuggingFace interface."""
+
+import re
+import reprlib
+from pathlib import Path
+from typing import Any, ClassVar
+
+from tokenizers import AddedToken
+from transformers import BatchEncoding, PreTrainedTokenizer
+
+from .portable import portable_tokenizer
+from .text import EOS, FULL_WIDTH, IGNORED_SPACE, PAD
+
+# The vocabulary has an entry for every id, and a model an embedding for each.
+MAX_LIMIT = 1_000_000
+
+_NARROW = str.maketrans(FULL_WIDTH)
+_IGNORED_SPACE = re.compile(IGNORED_SPACE)
+
+
+class AdditionTokenizer(PreTrainedTokenizer):
+    """A value is its own id. With limit N, pad is N, eos N+1, `+` N+2 and `=` N+3."""
+
+    vocab_files_names = {"tokenizer_file": "tokenizer.json"}  # noqa: RUF012
+    model_input_names = ["input_ids", "attention_mask"]  # noqa: RUF012
+
+    value_pattern: ClassVar[str]
+    min_limit: ClassVar[int]
+
+    def __init__(self, limit: int = 100, **kwargs: Any) -> None:
+        if type(limit) is not int or not self.min_limit <= limit <= MAX_LIMIT:
+            raise ValueError(
+                f"{type(self).__name__} needs a whole-number limit from {self.min_limit} "
+                f"to {MAX_LIMIT:,}, not {limit!r}"
+            )
+        self.limit = limit
+        values = self._value_count()
+        # Spare ids need names that are not numbers, or id 61 would decode as a right answer.
+        self._tokens = [str(i) if i < values else f"<unused{i}>" for i in range(limit)]
+        self._tokens += [PAD, EOS, "+", "="]
+        self._ids = {token: index for index, token in enumerate(self._tokens)}
+        self._token_pattern = re.compile(f"{self.value_pattern}|[^0-9]")
+
+        # Normalized, so that the saved tokenizer finds the eos that its normalizer appends.
+        specials = {
+            self._ids[token]: AddedToken(token, normalized=True, special=True)
+            for token in (PAD, EOS)
+        }
+        defaults = {
+            "added_tokens_decoder": specials,
+            "pad_token": PAD,
+            "eos_token": EOS,
+            "padding_side": "left",
+            "model_input_names": self.model_input_names,
+        }
+        super().__init__(limit=limit, **(defaults | kwargs))
+
+    def _value_count(self) -> int:
+        """How many values, counting from 0, have a token."""
+        raise NotImplementedError
+
+    @property
+    def vocab_size(self) -> int:
+        return len(self._tokens)
+
+    def get_vocab(self) -> dict[str, int]:
+        return self._ids | self.added_tokens_encoder
+
+    def prepare_for_tokenization(
+        self, text: str, is_split_into_words: bool = False, **kwargs: Any
+    ) -> tuple[str, dict[str, Any]]:
+        return _IGNORED_SPACE.sub("", text.translate(_NARROW)), kwargs
+
+    def _tokenize(self, text: str, **kwargs: Any) -> list[str]:
+        return self._token_pattern.findall(text)
+
+    def _convert_token_to_id(self, token: str) -> int:
+        if token not in self._ids:
+            raise ValueError(
+                f"{reprlib.repr(token)} is not in the vocabulary of {type(self).__name__}, "
+                f"which has 0 to {self._value_count() - 1}, + and ="
+            )
+        return self._ids[token]
+
+    def _convert_id_to_token(self, index: int) -> str:
+        if not 0 <= index < len(self._tokens):
+            raise ValueError(f"id {index} is not in the vocabulary of {type(self).__name__}")
+        return self._tokens[index]
+
+    def convert_tokens_to_string(self, tokens: list[str]) -> str:
+        return "".join(tokens)
+
+    def bare_ids(self, text: str) -> list[int]:
+        """The ids of text that a format wrote, without eos. Far quicker than a full call."""
+        return [self._convert_token_to_id(token) for token in self._tokenize(text)]
+
+    def prepare_for_model(
+        self,
+        ids: list[int],
+        pair_ids: list[int] | None = None,
+        add_special_tokens: bool = True,
+        *args: Any,
+        **kwargs: Any,
+    ) -> BatchEncoding:
+        # The base class truncates for a fixed number of special tokens. Ours depends on the
+        # text, so eos goes in first.
+        if add_special_tokens:
+            ids = self._with_eos(ids)
+            pair_ids = pair_ids and self._with_eos(pair_ids)
+        return super().prepare_for_model(ids, pair_ids, add_special_tokens, *args, **kwargs)
+
+    def _with_eos(self, ids: list[int]) -> list[int]:
+        """Append eos to a whole equation: one that ends in `=` and at least one value."""
+        end = len(ids)
+        while end and ids[end - 1] < self.limit:
+            end -= 1
+        answered = 0 < end < len(ids) and ids[end - 1] == self._ids["="]
+        return [*ids, self._ids[EOS]] if answered else ids
+
+    def get_special_tokens_mask(
+        self,
+        token_ids_0: list[int],
+        token_ids_1: list[int] | None = None,
+        already_has_special_tokens: bool = False,
+    ) -> list[int]:
+        special = set(self.all_special_ids)
+        return [int(index in special) for index in token_ids_0 + (token_ids_1 or [])]
+
+    def save_vocabulary(
+        self, save_directory: str, filename_prefix: str | None = None
+    ) -> tuple[str, ...]:
+        """Write `tokenizer.json`, from which `AutoTokenizer` builds a twin with no code of ours."""
+        prefix = f"{filename_prefix}-" if filename_prefix else ""
+        path = str(Path(save_directory, f"{prefix}tokenizer.json"))
+        added = self.added_tokens_decoder.values()
+        portable_tokenizer(self._ids, self._token_pattern.pattern, added).save(path)
+        return (path,)
