@@ -1,0 +1,105 @@
+"""Recipes: YAML files that name settings. A run saves its own as `recipe.yaml`."""
+
+import dataclasses
+import hashlib
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from .settings import FIELDS, Settings, layered, require_known
+
+DEFAULT_RECIPE = "original-digit"
+BUILT_IN = {
+    path.stem: path
+    for path in sorted(Path(__file__).with_name("recipes").glob("*.yaml"), key=lambda p: p.stem)
+}
+SAVED_NAME = "recipe.yaml"
+# Of the whole run folder. Raise it when an older release would misread a new folder.
+FORMAT_VERSION = 1
+MAX_BYTES = 100_000
+
+
+def resolve(recipe: str | Path, overrides: Mapping[str, Any]) -> tuple[Settings, Path]:
+    """The settings from the defaults, the recipe and then `overrides`, and the run's folder."""
+    path = _find(recipe)
+    values = read_recipe(path)
+    settings = layered(values, overrides)
+    if settings.output_dir:
+        return settings, settings.output_dir
+
+    # Name the folder after what was changed, so that `--seed 1` needs no `--output_dir`.
+    name = f"{path.resolve().parent.name}-repeat" if path.name == SAVED_NAME else path.stem
+    changes = settings.changes_from(layered(values))
+    suffix = "".join(f"-{key}_{value}" for key, value in changes.items() if key in overrides)
+    if not re.fullmatch(r"[\w.-]{0,60}", suffix):
+        suffix = "-" + hashlib.sha256(suffix.encode()).hexdigest()[:8]
+    return settings, Path("runs", name + suffix)
+
+
+def _find(recipe: str | Path) -> Path:
+    if recipe in BUILT_IN:
+        return BUILT_IN[str(recipe)]
+    path = Path(recipe).expanduser()
+    if not path.is_file():
+        if path.suffix or path.name != str(recipe) or path.exists():
+            raise ValueError(f"there is no recipe file at {path}")
+        require_known("recipe", str(recipe), BUILT_IN)
+    return path
+
+
+def read_recipe(path: Path) -> dict[str, str | None]:
+    """A recipe's values as text, so that they parse like flags: to YAML, `1e-4` is no number."""
+    entries = _entries(path)
+    version = next((value.value for key, value in entries if key.value == "format_version"), "1")
+    if version not in [str(known) for known in range(1, FORMAT_VERSION + 1)]:
+        raise ValueError(
+            f"{path} has format_version {version}, and this release reads up to "
+            f"{FORMAT_VERSION}; upgrade addition-lab"
+        )
+
+    values: dict[str, str | None] = {}
+    for key, value in entries:
+        try:
+            if not (isinstance(key, yaml.ScalarNode) and isinstance(value, yaml.ScalarNode)):
+                raise ValueError("expected `setting: value`, with no list or nesting")
+            require_known("setting", key.value, [*FIELDS, "format_version"])
+            if key.value in values:
+                raise ValueError(f"{key.value} is set twice")
+        except ValueError as error:
+            raise ValueError(f"{path}, line {key.start_mark.line + 1}: {error}") from None
+        values[key.value] = None if value.tag.endswith(":null") else value.value
+    values.pop("format_version", None)
+    return values
+
+
+def _entries(path: Path) -> list[tuple[yaml.Node, yaml.Node]]:
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"{path} is not a recipe: it is over {MAX_BYTES:,} bytes")
+    try:
+        with path.open("rb") as file:
+            root = yaml.compose(file, Loader=yaml.SafeLoader)
+    except yaml.YAMLError as error:
+        raise ValueError(f"{path} is not valid YAML in UTF-8 or UTF-16: {error}") from None
+    if root is None:
+        return []
+    if not isinstance(root, yaml.MappingNode):
+        raise ValueError(f"{path} is not a recipe: expected lines of `setting: value`")
+    return root.value
+
+
+def dump_recipe(settings: Settings) -> str:
+    """Every setting but the folder's own path, so that the folder can be moved or published."""
+    values = {"format_version": FORMAT_VERSION} | dataclasses.asdict(settings)
+    del values["output_dir"]
+    return yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
+
+
+def descriptions() -> dict[str, str]:
+    """Each built-in recipe's name and opening comment line."""
+    return {
+        name: path.read_text(encoding="utf-8").splitlines()[0].removeprefix("# ")
+        for name, path in BUILT_IN.items()
+    }

@@ -1,0 +1,83 @@
+"""A run folder: which files it has, who may write to it, and when it counts as finished."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from .recipe import SAVED_NAME, dump_recipe, read_recipe
+from .settings import Settings, layered
+
+# Written last: a folder that has it is finished.
+RESULTS = "all_results.json"
+EXAMPLES = "examples.json"
+PREDICTIONS = "predictions.parquet"
+HISTORY = "trainer_state.json"
+ENVIRONMENT = "environment.json"
+CARD = "README.md"
+LOCK = ".lock"
+PARTIAL = ".partial"
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def finished(self) -> bool:
+        return (self.path / RESULTS).is_file()
+
+    def settings(self) -> Settings | None:
+        """The settings of the run that owns the folder, if one does."""
+        recipe = self.path / SAVED_NAME
+        return layered(read_recipe(recipe)) if recipe.is_file() else None
+
+    def check(self, settings: Settings) -> None:
+        """Refuse a folder that holds another run, or files that are not a run's."""
+        saved = self.settings()
+        if saved is None:
+            names = [entry.name for entry in self.path.iterdir()] if self.path.exists() else []
+            if any(not name.startswith(".") for name in names):
+                raise ValueError(f"{self.path} holds files but no run; choose another --output_dir")
+        elif changes := settings.changes_from(saved):
+            listed = ", ".join(
+                f"{name} is {getattr(saved, name)} there and {value} here"
+                for name, value in changes.items()
+            )
+            raise ValueError(
+                f"{self.path} holds a run with other settings ({listed}); "
+                "choose another --output_dir"
+            )
+
+    @contextmanager
+    def claim(self, settings: Settings) -> Iterator[None]:
+        """Hold the folder for one run. The system drops the lock if the process dies."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.path / LOCK).acquire(blocking=False)
+        except Timeout:
+            raise ValueError(f"another process is training in {self.path}") from None
+        with lock:
+            self.check(settings)
+            if self.settings() is None:
+                self.write(SAVED_NAME, dump_recipe(settings))
+            yield
+
+    def write(self, name: str, text: str) -> None:
+        """Write a file whole or not at all."""
+        partial = self.path / PARTIAL
+        partial.write_text(text, encoding="utf-8")
+        partial.replace(self.path / name)
+
+    def write_json(self, name: str, value: Any) -> None:
+        self.write(name, json.dumps(value, indent=2) + "\n")
+
+    def read_json(self, name: str) -> Any:
+        try:
+            return json.loads((self.path / name).read_bytes())
+        except ValueError as error:
+            raise ValueError(f"{self.path / name} is damaged: {error}") from None

@@ -1,0 +1,1 @@
+"""From a model to answers, and from answers to a score."""

@@ -1,0 +1,24 @@
+"""Exact match as an `evaluate` metric. It is local because `evaluate.load` needs the network."""
+
+import datasets
+import evaluate
+
+
+class ExactMatch(evaluate.Metric):
+    """`ExactMatch().compute(predictions=["61", "?"], references=["61", "87"])`"""
+
+    def __init__(self) -> None:
+        super().__init__(keep_in_memory=True, seed=0)
+
+    def _info(self) -> evaluate.MetricInfo:
+        text = datasets.Value("string")
+        return evaluate.MetricInfo(
+            description="The share of answers that equal their reference, character for character.",
+            citation="",
+            features=datasets.Features(predictions=text, references=text),
+        )
+
+    def _compute(self, predictions: list[str], references: list[str]) -> dict[str, float]:
+        correct = sum(p == r for p, r in zip(predictions, references, strict=True))
+        samples = len(references)
+        return {"exact_match": correct / samples, "correct": correct, "samples": samples}

@@ -1,0 +1,62 @@
+"""Turn settings into `TrainingArguments` for the devices at hand."""
+
+import dataclasses
+import os
+from pathlib import Path
+
+import torch
+from transformers import TrainingArguments
+
+from ..settings import Settings
+
+
+def training_arguments(settings: Settings, output_dir: Path) -> TrainingArguments:
+    # Without use_cpu, ranks on a machine with no GPU would each train alone in the same folder.
+    use_cpu = (
+        settings.use_cpu
+        or os.environ.get("ACCELERATE_USE_CPU", "").lower() == "true"
+        or not torch.accelerator.is_available()
+    )
+    on_cuda = not use_cpu and torch.cuda.is_available()
+    if settings.fp16 and use_cpu:
+        raise ValueError("fp16 needs a GPU")
+
+    shared = {field.name for field in dataclasses.fields(TrainingArguments)}
+    values = {
+        name: value
+        for name, value in dataclasses.asdict(settings).items()
+        if name in shared and value is not None
+    }
+    values |= {
+        "output_dir": str(output_dir),
+        "use_cpu": use_cpu,
+        **mixed_precision(settings, on_cuda),
+    }
+    arguments = TrainingArguments(
+        **values,
+        eval_strategy="steps",
+        remove_unused_columns=False,
+        dataloader_pin_memory=on_cuda,
+        ddp_find_unused_parameters=False,
+        logging_nan_inf_filter=False,
+    )
+    launched = int(os.environ.get("WORLD_SIZE", "1"))
+    if arguments.world_size != launched:
+        raise ValueError(
+            f"{launched} processes were launched, but they cannot train together on "
+            f"{arguments.device}; add --use_cpu or launch one"
+        )
+    return arguments
+
+
+def mixed_precision(settings: Settings, on_cuda: bool) -> dict[str, bool]:
+    """On a GPU, the best precision it has, unless the settings or the launcher chose one."""
+    chosen = settings.bf16 is not None or settings.fp16 is not None
+    if chosen or not on_cuda or os.environ.get("ACCELERATE_MIXED_PRECISION", "no") != "no":
+        return {}
+    return {"bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16": True}
+
+
+def device_count(arguments: TrainingArguments) -> int:
+    """How many devices share a step: one per process, or every GPU of a lone process."""
+    return arguments.world_size * max(arguments.n_gpu, 1)

@@ -1,0 +1,73 @@
+"""One experiment, top to bottom. Every rank runs this, and only the first writes the folder."""
+
+import sys
+from contextlib import nullcontext
+
+from accelerate.utils import broadcast_object_list, wait_for_everyone
+from transformers import TrainerState
+
+import addition_dataset
+
+from ..run_folder import HISTORY, RunFolder
+from ..scoring.adder import Adder, without_progress_bars
+from ..settings import Settings
+from .arguments import device_count, training_arguments
+from .checkpoints import SealCheckpoints, newest_whole_checkpoint
+from .model import fresh_adder
+from .results import score_and_record
+from .trainer import AdditionTrainer
+
+
+def run_experiment(settings: Settings, folder: RunFolder) -> None:
+    # Whatever can be refused is refused before the folder is touched.
+    adder = fresh_adder(settings)
+    arguments = training_arguments(settings, folder.path)
+    splits = addition_dataset.load(**settings.split_options())
+    if shared := set(splits["train"]["text"][:]).intersection(splits["test"]["text"][:]):
+        raise ValueError(f"{len(shared):,} problems are in both splits, such as {min(shared)}")
+    batch = arguments.train_batch_size * arguments.world_size
+    if settings.dataloader_drop_last and len(splits["train"]) < batch:
+        raise ValueError(
+            f"dataloader_drop_last leaves nothing of {len(splits['train']):,} training rows "
+            f"at a batch size of {batch:,}"
+        )
+
+    is_main = arguments.process_index == 0
+    with folder.claim(settings) if is_main else nullcontext(), without_progress_bars():
+        trainer = AdditionTrainer(adder, splits, settings, arguments)
+        seconds = _train_or_resume(trainer, folder)
+
+        # The Trainer has saved its last step. Score that file: float32, as `predict` will run it.
+        last = folder.path / f"checkpoint-{trainer.state.global_step}"
+        final = Adder.load(last, arguments.device)
+        if is_main:
+            final.save(folder.path)
+            trainer.state.save_to_json(str(folder.path / HISTORY))
+        score_and_record(final, trainer, splits, settings, folder, seconds)
+        wait_for_everyone()
+
+
+def _train_or_resume(trainer: AdditionTrainer, folder: RunFolder) -> float:
+    """Bring the run to its last step. Returns the seconds that its steps took in all."""
+    is_main = trainer.is_world_process_zero()
+    [found] = broadcast_object_list([newest_whole_checkpoint(folder.path) if is_main else None])
+    checkpoint, seconds = None, 0.0
+    if found:
+        checkpoint, seal = found
+        seconds = seal.seconds
+        if seal.devices != device_count(trainer.args):
+            raise ValueError(
+                f"{folder.path} was started on {seal.devices} device(s), and resuming on "
+                f"{device_count(trainer.args)} would change its batch size"
+            )
+        if is_main:
+            print(f"Resuming from {checkpoint}", file=sys.stderr)
+        trainer.state = TrainerState.load_from_json(str(checkpoint / HISTORY))
+        # Resumed at its last step, the Trainer would take one more.
+        if trainer.state.global_step >= trainer.state.max_steps:
+            return seconds
+
+    sealer = SealCheckpoints(seconds)
+    trainer.add_callback(sealer)
+    trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
+    return sealer.seconds

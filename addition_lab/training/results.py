@@ -1,0 +1,110 @@
+"""Score a trained model on every row, and record the outcome in its run folder."""
+
+import os
+import platform
+import random
+from importlib.metadata import version
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import torch
+from datasets import Dataset, DatasetDict
+from transformers import TrainingArguments
+
+from addition_dataset.problems import Problem
+
+from ..run_folder import CARD, ENVIRONMENT, EXAMPLES, PREDICTIONS, RESULTS, RunFolder
+from ..scoring.adder import Adder
+from ..scoring.score import predict_rows_together, score
+from ..settings import Settings
+from .collator import IGNORED
+from .summary import Run
+from .trainer import AdditionTrainer
+
+ARTICLE_EXAMPLES = [Problem("27", "34"), Problem("63", "24"), Problem("7", "84")]
+MISTAKES_SHOWN = 5
+LIBRARIES = [
+    "addition-lab",
+    "torch",
+    "transformers",
+    "datasets",
+    "tokenizers",
+    "accelerate",
+    "evaluate",
+]
+
+
+def score_and_record(
+    adder: Adder,
+    trainer: AdditionTrainer,
+    splits: DatasetDict,
+    settings: Settings,
+    folder: RunFolder,
+    seconds: float,
+) -> None:
+    batch_size = settings.per_device_eval_batch_size
+    results: dict[str, Any] = {}
+    tables = []
+    for split, rows in splits.items():
+        label = None if settings.disable_tqdm else f"Scoring {split}"
+        table = predict_rows_together(adder, rows, batch_size, progress=label)
+        results |= {f"{split}_{key}": value for key, value in score(table).items()}
+        tables.append(table.add_column(0, "split", pa.repeat(str(split), len(table))))
+    samples = Dataset.from_list([problem.row() for problem in ARTICLE_EXAMPLES])
+    sample_predictions = predict_rows_together(adder, samples, batch_size).to_pylist()
+    if not trainer.is_world_process_zero():
+        return
+
+    if settings.padding_faults != "none":
+        results["train_exact_match_as_padded"] = _exact_match_as_padded(adder, trainer)
+    results |= {
+        "parameters": adder.model.num_parameters(),
+        "steps": trainer.state.global_step,
+        "train_seconds": round(seconds, 1),
+    }
+    predictions = pa.concat_tables(tables)
+    examples = {"predictions": sample_predictions, "mistakes": _some_mistakes(predictions)}
+    pq.write_table(predictions, folder.path / PREDICTIONS, compression="zstd")
+    folder.write_json(EXAMPLES, examples)
+    folder.write_json(ENVIRONMENT, _environment(trainer.args))
+    folder.write(CARD, Run(folder.path, settings, results, examples).card())
+    folder.write_json(RESULTS, results)
+
+
+@torch.no_grad()
+def _exact_match_as_padded(adder: Adder, trainer: AdditionTrainer) -> float:
+    """The share of training rows predicted right inside their own training batches.
+
+    A diagnosis, not a score: where a left-padded prompt stands betrays its answer's length.
+    """
+    right = 0
+    # Logits for every position take far more memory than decoding, so keep to the training size.
+    for rows in trainer.encoded.split(trainer.args.per_device_train_batch_size):
+        batch = {k: v.to(adder.model.device) for k, v in trainer.data_collator(rows).items()}
+        labels = batch.pop("labels")[:, 1:]
+        guesses = adder.model(**batch).logits[:, :-1].argmax(dim=-1)
+        skipped = (labels == IGNORED) | (labels == adder.tokenizer.pad_token_id)
+        right += int(((guesses == labels) | skipped).all(dim=1).sum())
+    return right / len(trainer.encoded)
+
+
+def _some_mistakes(predictions: pa.Table) -> list[dict[str, Any]]:
+    wrong = predictions.filter(pc.invert(predictions["correct"]))
+    chosen = random.Random(0).sample(range(len(wrong)), min(len(wrong), MISTAKES_SHOWN))
+    return [wrong.slice(index, 1).to_pylist()[0] for index in sorted(chosen)]
+
+
+def _environment(arguments: TrainingArguments) -> dict[str, Any]:
+    device = arguments.device
+    return {
+        "python": platform.python_version(),
+        "libraries": {name: version(name) for name in LIBRARIES},
+        "platform": platform.platform(),
+        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
+        "cores": os.cpu_count(),
+        "processes": arguments.world_size,
+        "threads_per_process": torch.get_num_threads(),
+        "mixed_precision": arguments.mixed_precision,
+    }

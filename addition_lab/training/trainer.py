@@ -1,0 +1,95 @@
+"""The `Trainer`, with greedy decoding as its evaluation and its progress on stderr."""
+
+import math
+import random
+import sys
+from typing import Any
+
+from datasets import DatasetDict
+from transformers import (
+    PrinterCallback,
+    ProgressCallback,
+    Trainer,
+    TrainerControl,
+    TrainerState,
+    TrainingArguments,
+)
+from transformers.trainer_callback import TrainerCallback
+
+from ..scoring.adder import Adder
+from ..scoring.score import predict_rows_together, score
+from ..settings import Settings
+from .collator import encode_rows, make_collator
+
+
+class AdditionTrainer(Trainer):
+    def __init__(
+        self, adder: Adder, splits: DatasetDict, settings: Settings, args: TrainingArguments
+    ) -> None:
+        self.adder = adder
+        # The same rows for every training seed, so that curves can be compared.
+        draw = random.Random(settings.split_seed)
+        self.watched = {
+            split: rows.select(draw.sample(range(len(rows)), min(len(rows), settings.eval_samples)))
+            for split, rows in splits.items()
+        }
+        self.encoded = encode_rows(adder, splits["train"])
+        super().__init__(
+            model=adder.model,
+            args=args,
+            processing_class=adder.tokenizer,
+            train_dataset=self.encoded,
+            eval_dataset=self.watched,
+            data_collator=make_collator(adder, self.encoded, settings.padding_faults),
+            callbacks=[StopOnDivergence()],
+        )
+        # Both of these print to stdout, which is for results.
+        self.remove_callback(PrinterCallback)
+        if self.pop_callback(ProgressCallback):
+            self.add_callback(Progress())
+
+    def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
+        """Log exact match on a sample of each split. Nothing in the run depends on it."""
+        metrics = {}
+        for split, rows in self.watched.items():
+            table = predict_rows_together(self.adder, rows, self.args.per_device_eval_batch_size)
+            metrics[f"eval_{split}_exact_match"] = score(table)["exact_match"]
+        self.log(metrics)
+        self.control = self.callback_handler.on_evaluate(
+            self.args, self.state, self.control, metrics
+        )
+        return metrics
+
+
+class Progress(ProgressCallback):
+    """The stock bar, with the loss beside it and one line per evaluation above it."""
+
+    def on_log(
+        self,
+        args: TrainingArguments,
+        state: TrainerState,
+        control: TrainerControl,
+        logs: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        if self.training_bar is None:
+            return
+        if "loss" in logs:
+            self.training_bar.set_postfix(loss=logs["loss"], refresh=False)
+        if "eval_test_exact_match" in logs:
+            self.training_bar.write(
+                f"step {state.global_step}: train {logs['eval_train_exact_match']:.1%}, "
+                f"test {logs['eval_test_exact_match']:.1%} on a sample",
+                file=sys.stderr,
+            )
+
+
+class StopOnDivergence(TrainerCallback):
+    def on_log(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+    ) -> None:
+        loss = kwargs["logs"].get("loss", kwargs["logs"].get("train_loss", 0.0))
+        if not math.isfinite(loss):
+            raise ValueError(
+                f"the loss became {loss} by step {state.global_step}; try a lower learning_rate"
+            )
