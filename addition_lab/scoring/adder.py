@@ -36,6 +36,15 @@ class Adder:
         # Looked up once: as attributes of the libraries' classes, these are slow.
         self._eos_id = tokenizer.eos_token_id
         self._positions = model.config.max_position_embeddings
+        # Replaces whatever a folder came with, so that decoding is always greedy. It is saved
+        # too: by default `pipeline` would sample 256 tokens and run past the last position.
+        model.generation_config = GenerationConfig(
+            do_sample=False,
+            use_cache=True,
+            max_new_tokens=self._positions // 2,
+            eos_token_id=tokenizer.eos_token_id,
+            pad_token_id=tokenizer.pad_token_id,
+        )
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], device: torch.device | None = None) -> Self:
@@ -105,16 +114,9 @@ class Adder:
 
     def _generate(self, prompts: Sequence[list[int]]) -> list[list[int]]:
         ids = torch.tensor(prompts, device=self.model.device)  # (batch, tokens)
-        greedy = GenerationConfig(
-            do_sample=False,
-            num_beams=1,
-            use_cache=True,
-            max_new_tokens=self.format.output_budget(ids.shape[1]),
-            eos_token_id=self._eos_id,
-            pad_token_id=self.tokenizer.pad_token_id,
-        )
+        budget = self.format.output_budget(ids.shape[1])
         written = self.model.generate(
-            ids, attention_mask=torch.ones_like(ids), generation_config=greedy
+            ids, attention_mask=torch.ones_like(ids), max_new_tokens=budget
         )
         return written[:, ids.shape[1] :].tolist()
 

@@ -1,7 +1,7 @@
 """Build the tokenizer and a fresh GPT-2, refusing a combination that cannot work."""
 
 import torch
-from transformers import GenerationConfig, GPT2Config, GPT2LMHeadModel, set_seed
+from transformers import GPT2Config, GPT2LMHeadModel, set_seed
 from transformers.activations import ACT2FN
 
 from addition_dataset.problems import Problem
@@ -28,7 +28,6 @@ def fresh_adder(settings: Settings) -> Adder:
     if settings.padding_faults != "none" and settings.n_positions < ARTICLE_WIDTH:
         raise ValueError(f"padding_faults needs n_positions of at least {ARTICLE_WIDTH}")
 
-    special_ids = {"pad_token_id": tokenizer.pad_token_id, "eos_token_id": tokenizer.eos_token_id}
     config = GPT2Config(
         vocab_size=vocab_size,
         n_positions=settings.n_positions,
@@ -41,7 +40,8 @@ def fresh_adder(settings: Settings) -> Adder:
         activation_function=settings.activation_function,
         initializer_range=settings.initializer_range,
         bos_token_id=None,
-        **special_ids,
+        eos_token_id=tokenizer.eos_token_id,
+        pad_token_id=tokenizer.pad_token_id,
     )
     config.addition_format = settings.format
     config.addition_tokenizer = settings.tokenizer
@@ -56,14 +56,7 @@ def fresh_adder(settings: Settings) -> Adder:
     model.loss_type = "ForCausalLM"
     adder = Adder(model, tokenizer)
 
-    # The problem with the longest prompt: both operands as long as the limit allows.
-    longest = max(
-        (Problem(str(a), str(limit - 1 - a)) for a in range(1, limit - 1)),
-        key=lambda problem: len(str(problem)),
-    )
-    prompt = adder.prompt_ids(longest)
-    # Without these, `pipeline` would sample 256 tokens and run past the last position.
-    model.generation_config = GenerationConfig(
-        do_sample=False, max_new_tokens=adder.format.output_budget(len(prompt)), **special_ids
-    )
+    # If the longest prompt fits the model, every one does.
+    largest_sums = (Problem(str(a), str(limit - 1 - a)) for a in range(1, limit - 1))
+    adder.prompt_ids(max(largest_sums, key=lambda problem: len(str(problem))))
     return adder

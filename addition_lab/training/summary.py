@@ -1,6 +1,5 @@
 """A finished run, and how it reads: in the terminal and as a model card."""
 
-import os
 import re
 import shlex
 from dataclasses import dataclass, field
@@ -38,15 +37,12 @@ pipeline("text-generation", model=".")("1+2=")  # from this folder
 
 @dataclass(frozen=True)
 class Run:
-    """Printing a run gives its summary, and it serves as the path of its folder."""
+    """`results` is the content of `all_results.json`. Printing a run gives its summary."""
 
     output_dir: Path
     settings: Settings = field(repr=False)
     results: dict[str, Any]
     examples: dict[str, list[dict[str, Any]]] = field(repr=False)
-
-    def __fspath__(self) -> str:
-        return os.fspath(self.output_dir)
 
     def __str__(self) -> str:
         table = self._table(self.settings.given)
