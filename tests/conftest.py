@@ -1,0 +1,56 @@
+import os
+import shutil
+import tempfile
+
+import pytest
+
+# Set before any HuggingFace import, and inherited by every process that a test starts.
+HF_HOME = tempfile.mkdtemp(prefix="addition-tests-")
+os.environ.update(
+    HF_HOME=HF_HOME,
+    HF_DATASETS_CACHE=f"{HF_HOME}/datasets",
+    HF_HUB_OFFLINE="1",
+    OMP_NUM_THREADS="1",
+    CUDA_VISIBLE_DEVICES="",
+)
+
+
+def pytest_unconfigure():
+    shutil.rmtree(HF_HOME)
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A run that has learned the sums of operands up to 10. Tests must not change it."""
+    import addition_lab
+
+    return addition_lab.train(
+        limit=20,
+        max_steps=400,
+        per_device_train_batch_size=32,
+        eval_steps=200,
+        save_steps=200,
+        use_cpu=True,
+        output_dir=tmp_path_factory.mktemp("trained"),
+    )
+
+
+@pytest.fixture
+def trained_copy(trained, tmp_path):
+    return shutil.copytree(trained.output_dir, tmp_path / "copy")
+
+
+@pytest.fixture
+def command(capsys, monkeypatch):
+    """Run `addition ...` in this process. Returns its exit status, stdout and stderr."""
+    import io
+
+    from addition_lab.cli import main
+
+    def run(*words, stdin=b""):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        capsys.readouterr()
+        status = main([str(word) for word in words])
+        return status, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,48 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+
+ROOT = Path(__file__).parent.parent
+
+# 8 batches an epoch, so checkpoints fall inside epochs. Dropout makes the random state matter.
+# The training split has 61 rows, which two ranks cannot share evenly.
+TINY = {
+    "limit": 15,
+    "train_bound": 8,
+    "n_layer": 1,
+    "n_embd": 16,
+    "dropout": 0.1,
+    "max_steps": 20,
+    "warmup_steps": 2,
+    "per_device_train_batch_size": 8,
+    "logging_steps": 5,
+    "eval_steps": 10,
+    "save_steps": 5,
+    "use_cpu": True,
+}
+
+
+def flags(settings):
+    return [word for name, value in settings.items() for word in (f"--{name}", str(value))]
+
+
+def python(code, *arguments, cwd=None):
+    """Run code in a fresh interpreter and return what it prints."""
+    done = subprocess.run(
+        [sys.executable, "-c", code, *map(str, arguments)], cwd=cwd, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def same_weights(first, second):
+    one, other = (load_file(Path(folder) / "model.safetensors") for folder in (first, second))
+    return one.keys() == other.keys() and all(torch.equal(one[k], other[k]) for k in one)
+
+
+def snapshot(folder):
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in files}

@@ -1,0 +1,148 @@
+"""Runs that are killed and resumed, and runs on two ranks."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+from support import ROOT, TINY, flags, same_weights
+
+import addition_lab
+
+
+def launch(scratch, folder, ranks=1, **environment):
+    """Start worker.py on each rank. Returns each one's exit status, stdout and stderr."""
+    command = [sys.executable, ROOT / "tests/worker.py", scratch]
+    command += flags(TINY | {"output_dir": folder, "disable_tqdm": True})
+    workers = []
+    for rank in range(ranks):
+        if ranks > 1:
+            environment |= {
+                "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+                **dict.fromkeys(["RANK", "LOCAL_RANK"], str(rank)),
+                **dict.fromkeys(["WORLD_SIZE", "LOCAL_WORLD_SIZE"], str(ranks)),
+            }
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        workers.append(subprocess.Popen(command, env=os.environ | environment, **pipes))
+    try:
+        outputs = [worker.communicate(timeout=240) for worker in workers]
+    finally:
+        for worker in workers:
+            worker.kill()
+    return [(worker.returncode, *out) for worker, out in zip(workers, outputs, strict=True)]
+
+
+def unfinished_copy(source, target, checkpoints):
+    """The folder as it was when only these checkpoints had been written."""
+    target.mkdir()
+    shutil.copy(Path(source, "recipe.yaml"), target)
+    for step in checkpoints:
+        shutil.copytree(Path(source, f"checkpoint-{step}"), target / f"checkpoint-{step}")
+    return target
+
+
+def losses(folder):
+    history = json.loads(Path(folder, "trainer_state.json").read_text())["log_history"]
+    return [(entry["step"], entry["loss"]) for entry in history if "loss" in entry]
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    return addition_lab.train(**TINY, output_dir=tmp_path_factory.mktemp("whole")).output_dir
+
+
+@pytest.fixture(scope="module")
+def two_ranks(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("two-ranks")
+    outcomes = launch(scratch, scratch / "run", ranks=2)
+    assert [status for status, _, _ in outcomes] == [0, 0], outcomes
+    return scratch, [out for _, out, _ in outcomes]
+
+
+@pytest.mark.parametrize("step", [5, 15])
+def test_a_run_killed_while_saving_resumes_to_the_same_weights(whole, tmp_path, capsys, step):
+    folder = tmp_path / "run"
+    [(status, _, err)] = launch(tmp_path, folder, KILL_AT=str(step))
+    assert status == -signal.SIGKILL, err
+    assert (folder / f"checkpoint-{step}/model.safetensors").exists()
+    assert not (folder / f"checkpoint-{step}/rng_state.pth").exists()
+
+    addition_lab.train(**TINY, output_dir=folder)
+    assert ("Resuming from" in capsys.readouterr().err) == (step > 5)
+    assert same_weights(folder, whole)
+    assert losses(folder) == losses(whole)
+
+
+@pytest.mark.parametrize(
+    "name", ["optimizer.pt", "rng_state.pth", "model.safetensors", "seal.json"]
+)
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: os.truncate(path, 100)])
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(whole, tmp_path, capsys, name, damage):
+    folder = unfinished_copy(whole, tmp_path / "run", [15, 20])
+    damage(folder / "checkpoint-20" / name)
+    addition_lab.train(**TINY, output_dir=folder)
+    assert f"Resuming from {folder / 'checkpoint-15'}" in capsys.readouterr().err
+    assert same_weights(folder, whole)
+
+
+def test_resuming_at_the_end_of_an_epoch(tmp_path):
+    settings = TINY | {"save_steps": 8}
+    first = addition_lab.train(**settings, output_dir=tmp_path / "first").output_dir
+    folder = unfinished_copy(first, tmp_path / "run", [16])
+    assert same_weights(addition_lab.train(**settings, output_dir=folder).output_dir, first)
+
+
+def test_a_run_killed_while_scoring_trains_no_further(whole, tmp_path):
+    run = addition_lab.train(**TINY, output_dir=unfinished_copy(whole, tmp_path / "run", [20]))
+    assert run.results == json.loads((whole / "all_results.json").read_text())
+    assert same_weights(run.output_dir, whole)
+
+
+def test_two_ranks_train_on_different_rows_and_keep_equal_weights(two_ranks):
+    scratch, _ = two_ranks
+    assert same_weights(scratch / "0", scratch / "1")
+    rows = []
+    for rank in "01":
+        batches = json.loads((scratch / rank / "seen.json").read_text())["batches"]
+        rows += [tuple(i for i in row if i != 15) for batch in batches[:3] for row in batch]
+    assert len(set(rows)) == len(rows) == 48
+
+
+def test_two_ranks_count_every_row_once(two_ranks):
+    folder = two_ranks[0] / "run"
+    results = json.loads((folder / "all_results.json").read_text())
+    assert (results["train_samples"], results["test_samples"]) == (61, 30)
+    rows = pq.read_table(folder / "predictions.parquet").to_pylist()
+    pairs = sorted((int(row["a"]), int(row["b"])) for row in rows)
+    assert pairs == [(a, b) for a in range(1, 15) for b in range(1, 15 - a)]
+    alone = addition_lab.predict(folder, [f"{row['a']}+{row['b']}" for row in rows])
+    assert [row["prediction"] for row in rows] == alone
+
+
+def test_only_the_first_rank_writes_and_prints(two_ranks):
+    scratch, (first_out, second_out) = two_ranks
+    written = [json.loads((scratch / rank / "seen.json").read_text())["written"] for rank in "01"]
+    first, second = ([p for p in paths if p.startswith(str(scratch / "run"))] for paths in written)
+    assert first.count(str(scratch / "run/trainer_state.json")) == 1
+    assert [path for path in second if "rng_state_1" not in path] == []
+    assert (first_out.count("exact match"), second_out) == (1, "")
+
+
+def test_two_ranks_resume_when_one_had_not_saved_its_part(two_ranks, tmp_path):
+    folder = unfinished_copy(two_ranks[0] / "run", tmp_path / "run", [15, 20])
+    (folder / "checkpoint-20/rng_state_1.pth").unlink()
+    outcomes = launch(tmp_path, folder, ranks=2)
+    assert [status for status, _, _ in outcomes] == [0, 0], outcomes
+    assert "checkpoint-15" in outcomes[0][2]
+    assert same_weights(folder, two_ranks[0] / "run")
+
+
+def test_resuming_on_another_number_of_devices_is_refused(two_ranks, tmp_path):
+    folder = unfinished_copy(two_ranks[0] / "run", tmp_path / "run", [15])
+    with pytest.raises(ValueError, match="started on 2 device"):
+        addition_lab.train(**TINY, output_dir=folder)
