@@ -1,6 +1,6 @@
 """Which sums: problems, the rules that split them, and the `datasets` builder."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from datasets import DatasetDict
@@ -8,7 +8,9 @@ if TYPE_CHECKING:
 __all__ = ["load"]
 
 
-def load(name: str = "two_digit", **options: Any) -> "DatasetDict":
+def load(
+    name: str = "two_digit", *, limit: int | None = None, train_bound: int | None = None
+) -> "DatasetDict":
     """Build the named dataset's splits, or read them from the `datasets` cache.
 
     Options change the split rule: `load("two_digit", limit=80, train_bound=30)`.
@@ -16,6 +18,6 @@ def load(name: str = "two_digit", **options: Any) -> "DatasetDict":
     # Imported here so that the command line can check a split rule without loading `datasets`.
     from .builder import AdditionBuilder
 
-    builder = AdditionBuilder(config_name=name, **options)
+    builder = AdditionBuilder(config_name=name, limit=limit, train_bound=train_bound)
     builder.download_and_prepare()
     return builder.as_dataset()

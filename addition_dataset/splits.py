@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from numbers import Integral
 
 from .problems import Problem
 
@@ -51,14 +52,15 @@ def split_rule(
         raise ValueError(f"unknown dataset {name!r}; choose from {', '.join(DATASETS)}")
     if limit is None:
         limit = DATASETS[name].limit
-    _require_between("limit", limit, MIN_LIMIT, MAX_LIMIT)
+    limit = _whole_number("limit", limit, MIN_LIMIT, MAX_LIMIT)
     if train_bound is None:
         train_bound = limit // 2
     # The largest operand is limit - 2, and the test split needs it.
-    _require_between(f"with limit {limit}, train_bound", train_bound, 1, limit - 3)
+    train_bound = _whole_number(f"with limit {limit}, train_bound", train_bound, 1, limit - 3)
     return SmallOperands(limit, train_bound)
 
 
-def _require_between(option: str, value: object, low: int, high: int) -> None:
-    if type(value) is not int or not low <= value <= high:
+def _whole_number(option: str, value: object, low: int, high: int) -> int:
+    if not isinstance(value, Integral) or not low <= int(value) <= high:
         raise ValueError(f"{option} must be a whole number from {low} to {high:,}, not {value!r}")
+    return int(value)

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .scoring.api import evaluate, predict
 
 __all__ = ["evaluate", "predict", "train"]
+__version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> Any:

@@ -38,6 +38,13 @@ def _train(**settings: str) -> None:
     run = train(**settings)
     if os.environ.get("RANK", "0") == "0":
         print(run)
+    # torch is not imported if the run was already finished.
+    if (
+        "RANK" in os.environ
+        and (torch := sys.modules.get("torch"))
+        and torch.distributed.is_initialized()
+    ):
+        torch.distributed.destroy_process_group()
 
 
 def _predict(model: str, problems: list[str]) -> None:

@@ -42,7 +42,7 @@ def resolve(recipe: str | Path, overrides: Mapping[str, Any]) -> tuple[Settings,
 def _find(recipe: str | Path) -> Path:
     if recipe in BUILT_IN:
         return BUILT_IN[str(recipe)]
-    path = Path(recipe).expanduser()
+    path = Path(recipe)
     if not path.is_file():
         if path.suffix or path.name != str(recipe) or path.exists():
             raise ValueError(f"there is no recipe file at {path}")

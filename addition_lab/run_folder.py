@@ -12,9 +12,10 @@ from filelock import FileLock, Timeout
 from .recipe import SAVED_NAME, dump_recipe, read_recipe
 from .settings import Settings, layered
 
-# Written last: a folder that has it is finished.
+# Written last, so it marks the end of a run.
 RESULTS = "all_results.json"
 EXAMPLES = "examples.json"
+WEIGHTS = "model.safetensors"
 PREDICTIONS = "predictions.parquet"
 HISTORY = "trainer_state.json"
 ENVIRONMENT = "environment.json"
@@ -29,12 +30,15 @@ class RunFolder:
 
     @property
     def finished(self) -> bool:
-        return (self.path / RESULTS).is_file()
+        return all((self.path / name).is_file() for name in (RESULTS, EXAMPLES, WEIGHTS))
 
     def settings(self) -> Settings | None:
         """The settings of the run that owns the folder, if one does."""
         recipe = self.path / SAVED_NAME
-        return layered(read_recipe(recipe)) if recipe.is_file() else None
+        # A recipe that someone wrote by hand does not make their folder ours to overwrite.
+        if not recipe.is_file() or b"format_version:" not in recipe.read_bytes():
+            return None
+        return layered(read_recipe(recipe))
 
     def check(self, settings: Settings) -> None:
         """Refuse a folder that holds another run, or files that are not a run's."""

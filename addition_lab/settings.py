@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import os
 import reprlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -58,7 +59,7 @@ class Settings:
     lr_scheduler_type: Literal["cosine", "linear", "constant", "constant_with_warmup"] = _setting(
         "cosine", "cosine, linear, constant or constant_with_warmup"
     )
-    warmup_steps: int = _setting(50, "steps over which the learning rate rises", ge=0)
+    warmup_steps: int = _setting(50, "steps of rising learning rate; `constant` has none", ge=0)
     weight_decay: float = _setting(0.1, "of AdamW", ge=0)
     adam_beta1: float = _setting(0.9, "of AdamW", ge=0, lt=1)
     adam_beta2: float = _setting(0.98, "of AdamW", ge=0, lt=1)
@@ -84,7 +85,7 @@ class Settings:
     @field_validator("output_dir")
     @classmethod
     def _expand_home(cls, path: Path | None) -> Path | None:
-        return path and path.expanduser()
+        return path and Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on ~typo)
 
     @model_validator(mode="after")
     def _resolve(self) -> Self:

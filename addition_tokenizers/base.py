@@ -2,6 +2,7 @@
 
 import re
 import reprlib
+from numbers import Integral
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -28,12 +29,12 @@ class AdditionTokenizer(PreTrainedTokenizer):
     min_limit: ClassVar[int]
 
     def __init__(self, limit: int = 100, **kwargs: Any) -> None:
-        if type(limit) is not int or not self.min_limit <= limit <= MAX_LIMIT:
+        if not isinstance(limit, int | Integral) or not self.min_limit <= limit <= MAX_LIMIT:
             raise ValueError(
                 f"{type(self).__name__} needs a whole-number limit from {self.min_limit} "
                 f"to {MAX_LIMIT:,}, not {limit!r}"
             )
-        self.limit = limit
+        self.limit = limit = int(limit)
         values = self._value_count()
         # Spare ids need names that are not numbers, or id 61 would decode as a right answer.
         self._tokens = [str(i) if i < values else f"<unused{i}>" for i in range(limit)]

@@ -104,7 +104,6 @@ def test_the_builder_streams():
         ({"limit": 50.5}, "not 50.5"),
         ({"train_bound": 0}, "train_bound must be"),
         ({"train_bound": 98}, "from 1 to 97"),
-        ({"bound": 40}, "'bound'"),
     ],
 )
 def test_bad_options_are_named(options, message):

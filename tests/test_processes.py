@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+from accelerate.commands.config import load_config_from_file
 from support import ROOT, TINY, flags, same_weights
 
 import addition_lab
@@ -144,5 +145,24 @@ def test_two_ranks_resume_when_one_had_not_saved_its_part(two_ranks, tmp_path):
 
 def test_resuming_on_another_number_of_devices_is_refused(two_ranks, tmp_path):
     folder = unfinished_copy(two_ranks[0] / "run", tmp_path / "run", [15])
-    with pytest.raises(ValueError, match="started on 2 device"):
+    with pytest.raises(ValueError, match="started on 2 x cpu in float32 and cannot resume on 1 x"):
         addition_lab.train(**TINY, output_dir=folder)
+
+
+def test_resuming_in_another_precision_is_refused(whole, tmp_path, monkeypatch):
+    monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "bf16")
+    with pytest.raises(ValueError, match="cannot resume on 1 x cpu in bf16"):
+        addition_lab.train(**TINY, output_dir=unfinished_copy(whole, tmp_path / "run", [15]))
+
+
+def test_deleted_weights_come_back_from_the_last_checkpoint(whole, tmp_path):
+    folder = shutil.copytree(whole, tmp_path / "run")
+    (folder / "model.safetensors").unlink()
+    addition_lab.train(**TINY, output_dir=folder)
+    assert same_weights(folder, whole)
+
+
+def test_the_accelerate_config_asks_for_a_process_on_every_gpu():
+    config = load_config_from_file(str(ROOT / "accelerate_config.yaml"))
+    assert (config.distributed_type, config.gpu_ids) == ("MULTI_GPU", "all")
+    assert config.num_processes == "auto"

@@ -76,8 +76,9 @@ def test_other_settings_for_the_same_folder_are_refused(trained):
     assert snapshot(trained.output_dir) == before
 
 
-def test_a_folder_of_other_files_is_refused(tmp_path):
-    (tmp_path / "README.md").write_text("My notes")
+@pytest.mark.parametrize("name", ["README.md", "recipe.yaml"])
+def test_a_folder_of_other_files_is_refused(tmp_path, name):
+    (tmp_path / name).write_text(yaml.safe_dump(TINY))
     with pytest.raises(ValueError, match="holds files but no run"):
         addition_lab.train(**TINY, output_dir=tmp_path)
 
@@ -115,9 +116,12 @@ def test_overlapping_splits_are_refused(tmp_path, monkeypatch):
         addition_lab.train(**TINY, output_dir=tmp_path)
 
 
-def test_a_diverged_run_is_not_reported_as_finished(tmp_path):
-    with pytest.raises(ValueError, match="the loss became nan"):
-        addition_lab.train(**TINY, learning_rate=1e30, output_dir=tmp_path)
+@pytest.mark.parametrize("logging_steps", [1, 99])
+def test_a_diverged_run_never_counts_as_finished(tmp_path, logging_steps):
+    settings = TINY | {"learning_rate": 1e30, "logging_steps": logging_steps, "save_steps": 99}
+    for _ in range(2):
+        with pytest.raises(ValueError, match="diverged"):
+            addition_lab.train(**settings, output_dir=tmp_path)
     assert not (tmp_path / "all_results.json").exists()
 
 
@@ -143,11 +147,11 @@ def test_a_budget_in_epochs(tmp_path):
 @pytest.mark.parametrize(
     ("on_cuda", "has_bf16", "settings", "launcher", "expected"),
     [
-        (True, True, {}, "no", {"bf16": True}),
-        (True, False, {}, "no", {"fp16": True}),
-        (False, True, {}, "no", {}),
-        (True, True, {"bf16": False}, "no", {}),
-        (True, True, {}, "fp16", {}),
+        (True, True, {}, "no", "bf16"),
+        (True, False, {}, "no", "fp16"),
+        (False, True, {}, "no", "no"),
+        (True, True, {"bf16": False}, "bf16", "no"),
+        (True, True, {}, "fp16", "fp16"),
     ],
 )
 def test_the_choice_of_precision(monkeypatch, on_cuda, has_bf16, settings, launcher, expected):
@@ -156,9 +160,10 @@ def test_the_choice_of_precision(monkeypatch, on_cuda, has_bf16, settings, launc
     assert mixed_precision(Settings(**settings), on_cuda) == expected
 
 
-def test_mixed_precision_trains_and_is_recorded(tmp_path):
-    mixed = addition_lab.train(**TINY, bf16=True, output_dir=tmp_path / "mixed")
-    full = addition_lab.train(**TINY, output_dir=tmp_path / "full")
+def test_mixed_precision_trains_and_is_recorded(tmp_path, monkeypatch):
+    monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "bf16")
+    mixed = addition_lab.train(**TINY, output_dir=tmp_path / "mixed")
+    full = addition_lab.train(**TINY, bf16=False, output_dir=tmp_path / "full")
     assert not same_weights(mixed.output_dir, full.output_dir)
     for run, precision in [(mixed, "bf16"), (full, "no")]:
         assert (

@@ -24,7 +24,7 @@ num_train_epochs: 500
 per_device_train_batch_size: 512
 dataloader_drop_last: true
 learning_rate: 1e-4
-lr_scheduler_type: constant
+lr_scheduler_type: constant_with_warmup
 warmup_steps: 0
 weight_decay: 0.01
 adam_beta2: 0.999

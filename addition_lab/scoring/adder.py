@@ -49,7 +49,7 @@ class Adder:
     @classmethod
     def load(cls, folder: str | os.PathLike[str], device: torch.device | None = None) -> Self:
         """Open a run folder or one of its checkpoints, in float32, on the GPU if there is one."""
-        path = Path(folder).expanduser()
+        path = Path(folder)
         if not path.is_dir():
             raise ValueError(f"there is no run folder at {path}")
         if missing := [name for name in REQUIRED_FILES if not (path / name).is_file()]:

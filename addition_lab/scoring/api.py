@@ -22,7 +22,7 @@ def predict(model: str | os.PathLike[str], problems: str | Iterable[str]) -> lis
     model cannot represent raises ValueError.
     """
     texts = [problems] if isinstance(problems, str) else problems
-    parsed = [read_problem(text) for text in texts]
+    parsed = [read_problem(str(text)) for text in texts]
     adder = Adder.load(model)
     for problem in parsed:
         adder.prompt_ids(problem)
@@ -47,7 +47,7 @@ def evaluate(
     rows = splits[split]
 
     seen = None
-    if settings := RunFolder(Path(model).expanduser()).settings():
+    if settings := RunFolder(Path(model)).settings():
         trained_on = set(addition_dataset.load(**settings.split_options())["train"]["text"][:])
         seen = sum(text in trained_on for text in rows["text"][:])
     table = predict_rows(adder, rows, BATCH_SIZE, progress=f"Scoring {split}")

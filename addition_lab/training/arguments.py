@@ -18,7 +18,8 @@ def training_arguments(settings: Settings, output_dir: Path) -> TrainingArgument
         or not torch.accelerator.is_available()
     )
     on_cuda = not use_cpu and torch.cuda.is_available()
-    if settings.fp16 and use_cpu:
+    precision = mixed_precision(settings, on_cuda)
+    if precision == "fp16" and use_cpu:
         raise ValueError("fp16 needs a GPU")
 
     shared = {field.name for field in dataclasses.fields(TrainingArguments)}
@@ -30,7 +31,8 @@ def training_arguments(settings: Settings, output_dir: Path) -> TrainingArgument
     values |= {
         "output_dir": str(output_dir),
         "use_cpu": use_cpu,
-        **mixed_precision(settings, on_cuda),
+        "bf16": precision == "bf16",
+        "fp16": precision == "fp16",
     }
     arguments = TrainingArguments(
         **values,
@@ -40,6 +42,7 @@ def training_arguments(settings: Settings, output_dir: Path) -> TrainingArgument
         ddp_find_unused_parameters=False,
         logging_nan_inf_filter=False,
     )
+    arguments.mixed_precision = precision  # or the launcher's choice would overrule `--bf16 false`
     launched = int(os.environ.get("WORLD_SIZE", "1"))
     if arguments.world_size != launched:
         raise ValueError(
@@ -49,14 +52,19 @@ def training_arguments(settings: Settings, output_dir: Path) -> TrainingArgument
     return arguments
 
 
-def mixed_precision(settings: Settings, on_cuda: bool) -> dict[str, bool]:
-    """On a GPU, the best precision it has, unless the settings or the launcher chose one."""
-    chosen = settings.bf16 is not None or settings.fp16 is not None
-    if chosen or not on_cuda or os.environ.get("ACCELERATE_MIXED_PRECISION", "no") != "no":
-        return {}
-    return {"bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16": True}
+def mixed_precision(settings: Settings, on_cuda: bool) -> str:
+    """The choice of the settings, else that of the launcher, else the best that the GPU has."""
+    if settings.bf16 is not None or settings.fp16 is not None:
+        return "bf16" if settings.bf16 else "fp16" if settings.fp16 else "no"
+    # The launcher also says "no" when it was told nothing, so that is not a choice.
+    launcher = os.environ.get("ACCELERATE_MIXED_PRECISION", "no")
+    if launcher != "no" or not on_cuda:
+        return launcher
+    return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
 
 
-def device_count(arguments: TrainingArguments) -> int:
-    """How many devices share a step: one per process, or every GPU of a lone process."""
-    return arguments.world_size * max(arguments.n_gpu, 1)
+def describe_devices(arguments: TrainingArguments) -> str:
+    """What decides a step beside the settings. A lone process uses every GPU that it sees."""
+    count = arguments.world_size * max(arguments.n_gpu, 1)
+    precision = "float32" if arguments.mixed_precision == "no" else arguments.mixed_precision
+    return f"{count} x {arguments.device.type} in {precision}"

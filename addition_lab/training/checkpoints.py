@@ -17,7 +17,7 @@ from typing import Any
 from accelerate.utils import wait_for_everyone
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
-from .arguments import device_count
+from .arguments import describe_devices
 
 SEAL = "seal.json"
 
@@ -25,7 +25,7 @@ SEAL = "seal.json"
 @dataclass(frozen=True)
 class Seal:
     hashes: dict[str, str]
-    devices: int
+    devices: str
     seconds: float
 
 
@@ -47,7 +47,7 @@ class SealCheckpoints(TrainerCallback):
             checkpoint = Path(str(args.output_dir), f"checkpoint-{state.global_step}")
             files = sorted(path.name for path in checkpoint.iterdir() if path.is_file())
             hashes = {name: _hash(checkpoint / name) for name in files}
-            seal = Seal(hashes, device_count(args), self.seconds)
+            seal = Seal(hashes, describe_devices(args), self.seconds)
             (checkpoint / SEAL).write_text(json.dumps(asdict(seal), indent=2))
 
 

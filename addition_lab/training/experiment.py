@@ -11,7 +11,7 @@ import addition_dataset
 from ..run_folder import HISTORY, RunFolder
 from ..scoring.adder import Adder, without_progress_bars
 from ..settings import Settings
-from .arguments import device_count, training_arguments
+from .arguments import describe_devices, training_arguments
 from .checkpoints import SealCheckpoints, newest_whole_checkpoint
 from .model import fresh_adder
 from .results import score_and_record
@@ -55,10 +55,10 @@ def _train_or_resume(trainer: AdditionTrainer, folder: RunFolder) -> float:
     if found:
         checkpoint, seal = found
         seconds = seal.seconds
-        if seal.devices != device_count(trainer.args):
+        if seal.devices != (devices := describe_devices(trainer.args)):
             raise ValueError(
-                f"{folder.path} was started on {seal.devices} device(s), and resuming on "
-                f"{device_count(trainer.args)} would change its batch size"
+                f"{folder.path} was started on {seal.devices} and cannot resume on {devices}; "
+                "launch it as before, or choose another --output_dir"
             )
         if is_main:
             print(f"Resuming from {checkpoint}", file=sys.stderr)

@@ -15,6 +15,7 @@ from transformers import TrainingArguments
 
 from addition_dataset.problems import Problem
 
+from .. import __version__
 from ..run_folder import CARD, ENVIRONMENT, EXAMPLES, PREDICTIONS, RESULTS, RunFolder
 from ..scoring.adder import Adder
 from ..scoring.score import predict_rows_together, score
@@ -25,15 +26,7 @@ from .trainer import AdditionTrainer
 
 ARTICLE_EXAMPLES = [Problem("27", "34"), Problem("63", "24"), Problem("7", "84")]
 MISTAKES_SHOWN = 5
-LIBRARIES = [
-    "addition-lab",
-    "torch",
-    "transformers",
-    "datasets",
-    "tokenizers",
-    "accelerate",
-    "evaluate",
-]
+LIBRARIES = ["torch", "transformers", "datasets", "tokenizers", "accelerate", "evaluate"]
 
 
 def score_and_record(
@@ -100,6 +93,7 @@ def _environment(arguments: TrainingArguments) -> dict[str, Any]:
     device = arguments.device
     return {
         "python": platform.python_version(),
+        "addition_lab": __version__,
         "libraries": {name: version(name) for name in LIBRARIES},
         "platform": platform.platform(),
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,

@@ -60,6 +60,9 @@ class AdditionTrainer(Trainer):
         )
         return metrics
 
+    def _issue_warnings_after_load(self, load_result: Any) -> None:
+        """The Trainer would report the tied output layer as missing from every checkpoint."""
+
 
 class Progress(ProgressCallback):
     """The stock bar, with the loss beside it and one line per evaluation above it."""
@@ -88,8 +91,17 @@ class StopOnDivergence(TrainerCallback):
     def on_log(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
     ) -> None:
-        loss = kwargs["logs"].get("loss", kwargs["logs"].get("train_loss", 0.0))
-        if not math.isfinite(loss):
+        self._require(math.isfinite(kwargs["logs"].get("loss", 0.0)), state)
+
+    def on_save(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+    ) -> None:
+        # Runs before the checkpoint is sealed, so that nothing resumes from ruined weights.
+        self._require(all(p.isfinite().all() for p in kwargs["model"].parameters()), state)
+
+    def _require(self, finite: bool, state: TrainerState) -> None:
+        if not finite:
             raise ValueError(
-                f"the loss became {loss} by step {state.global_step}; try a lower learning_rate"
+                f"training diverged to NaN or infinity by step {state.global_step}; "
+                "try a lower learning_rate, in another folder"
             )
