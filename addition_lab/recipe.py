@@ -82,9 +82,8 @@ def _entries(path: Path) -> list[tuple[yaml.Node, yaml.Node]]:
         with path.open("rb") as file:
             root = yaml.compose(file, Loader=yaml.SafeLoader)
     except yaml.YAMLError as error:
-        raise ValueError(f"{path} is not valid YAML in UTF-8 or UTF-16: {error}") from None
-    if root is None:
-        return []
+        cause = " ".join(str(error).split())
+        raise ValueError(f"{path} is not valid YAML in UTF-8 or UTF-16: {cause}") from None
     if not isinstance(root, yaml.MappingNode):
         raise ValueError(f"{path} is not a recipe: expected lines of `setting: value`")
     return root.value

@@ -154,5 +154,5 @@ def require_known(kind: str, name: str, known: Iterable[str]) -> None:
     """Refuse a name that is not among `known`, and suggest the nearest one."""
     names = list(known)
     if name not in names:
-        nearest = difflib.get_close_matches(name, names, n=1, cutoff=0)[0]
+        nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0)[0]
         raise ValueError(f"unknown {kind} {reprlib.repr(name)}; the nearest is {nearest!r}")

@@ -60,6 +60,7 @@ def test_recipes_as_editors_save_them(tmp_path, encoding):
         ("seed: 1\nseed: 2", "line 2: seed is set twice"),
         ("model:\n  n_layer: 2", "line 1: expected `setting: value`"),
         ("seed=1", "not a recipe"),
+        ("", "not a recipe"),
         ("seed: [", "not valid YAML"),
         (b"\x80\x81", "not valid YAML"),
         pytest.param("#" * 200_000, "over 100,000 bytes", id="huge"),
