@@ -114,9 +114,12 @@ class Adder:
 
     def _generate(self, prompts: Sequence[list[int]]) -> list[list[int]]:
         ids = torch.tensor(prompts, device=self.model.device)  # (batch, tokens)
-        budget = self.format.output_budget(ids.shape[1])
         written = self.model.generate(
-            ids, attention_mask=torch.ones_like(ids), max_new_tokens=budget
+            ids,
+            attention_mask=torch.ones_like(ids),
+            max_new_tokens=self.format.output_budget(ids.shape[1]),
+            # Fills the rows that have stopped. With pads, GPT-2 would warn of unmasked padding.
+            pad_token_id=self._eos_id,
         )
         return written[:, ids.shape[1] :].tolist()
 
