@@ -10,7 +10,7 @@ n_layer: 2
 n_embd: 32
 n_head: 4
 
-# Ten times the other recipes' rate: at 5e-3 and below, training accuracy stays under the article's.
+# Ten times the other recipes' rate: at 5e-3, training accuracy stays under the article's.
 learning_rate: 3e-2
 warmup_steps: 300
 per_device_train_batch_size: 256
