@@ -33,7 +33,7 @@ class AdditionBuilder(datasets.ArrowBasedBuilder):
         self.rule = split_rule(config_name, **options)
         self.rule.check()
         # The default cache key ignores code, so an edited generator would return its old rows.
-        digest = hashlib.sha256(repr(self.rule).encode())
+        digest = hashlib.sha256(f"{self.rule!r}{self.rule.content_hash()}".encode())
         own_source = inspect.getfile(type(self.rule))  # perhaps a plugin
         for source in [*sorted(Path(__file__).parent.glob("*.py")), Path(own_source)]:
             digest.update(source.read_bytes())

@@ -1,7 +1,12 @@
 """One addition problem, and the dataset row that describes it."""
 
-from itertools import zip_longest
+from decimal import MAX_EMAX, MAX_PREC, Context, Decimal
 from typing import NamedTuple
+
+# Python's int refuses text of over 4,300 digits, or of over 640 at its strictest. Decimal does not.
+SHORT = 600
+EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX)
+ZERO = ord("0")
 
 
 class Problem(NamedTuple):
@@ -19,16 +24,15 @@ class Problem(NamedTuple):
         return max(len(self.a), len(self.b))
 
     def solve(self) -> tuple[str, int]:
-        """Add column by column. Returns the sum and the number of carries: 27+34 is ("61", 1)."""
-        digits = []
-        carry = carries = 0
-        for x, y in zip_longest(reversed(self.a), reversed(self.b), fillvalue="0"):
-            carry, digit = divmod(int(x) + int(y) + carry, 10)
-            carries += carry
-            digits.append(str(digit))
-        if carry:
-            digits.append("1")
-        return "".join(reversed(digits)), carries
+        """The sum and the number of carries: 27+34 is ("61", 1)."""
+        a, b = self
+        if len(a) < SHORT > len(b):
+            total = str(int(a) + int(b))
+        else:
+            total = str(EXACT.add(Decimal(a), Decimal(b)))
+        # Each carry turns ten into one, and so takes nine from the sum of the digits.
+        lost = sum((a + b).encode()) - sum(total.encode()) - ZERO * (len(a + b) - len(total))
+        return total, lost // 9
 
     def row(self) -> dict[str, str | int]:
         total, carries = self.solve()

@@ -52,6 +52,14 @@ class SplitRule:
         """A config name that tells this rule from the same one with other options."""
         return f"{name}_{hashlib.sha256(repr(self).encode()).hexdigest()[:8]}"
 
+    def content_hash(self) -> str:
+        """Of whatever decides the rows beside the rule's fields, such as a file."""
+        return ""
+
+    def overlap(self) -> int:
+        """How many rows were left out of the test split because training has them."""
+        return 0
+
     def longest(self) -> list[Problem]:
         """A model with room for these has room for every row."""
         digits = max(problem.digits for split in self.splits for problem in self.problems(split))

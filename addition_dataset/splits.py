@@ -6,6 +6,7 @@ from typing import Any
 from .drawn import Balanced, RandomPairs
 from .held_out import HeldOutCarries, HeldOutDigit, HeldOutNumbers
 from .lengths import Lengths
+from .own_files import OwnFiles
 from .rule import SplitRule
 from .small_operands import SmallOperands
 
@@ -20,6 +21,7 @@ DATASETS: dict[str, SplitRule] = {
     "held_out_numbers": HeldOutNumbers(),
     "held_out_digit": HeldOutDigit(),
     "held_out_carries": HeldOutCarries(),
+    "files": OwnFiles(),
 }
 
 
@@ -40,4 +42,4 @@ def split_rule(name: str, **options: Any) -> SplitRule:
 
 def config_name(name: str, rule: SplitRule) -> str:
     """What an export is called: the dataset's name, unless options have changed its rows."""
-    return name if rule.label(name) == split_rule(name).label(name) else rule.label(name)
+    return name if rule.label(name) == DATASETS[name].label(name) else rule.label(name)

@@ -43,8 +43,8 @@ class Certificate:
             f"and the smallest logit margin is {margin}."
         )
 
-    def save(self, folder: RunFolder, sha256: str) -> None:
-        folder.write_json(CERTIFICATE, asdict(self) | {"model_sha256": sha256})
+    def save(self, folder: RunFolder) -> None:
+        folder.write_json(CERTIFICATE, asdict(self) | {"model_sha256": model_hash(folder)})
 
     @classmethod
     def saved_in(cls, folder: RunFolder) -> Self | None:

@@ -14,7 +14,8 @@ from addition_dataset.splits import DATASETS
 
 from . import commands
 from .plugins import load_plugins
-from .recipe import DEFAULT_RECIPE
+from .prompting import DEFAULT_TEMPLATE
+from .recipe import DEFAULT_RECIPE, FINE_TUNING_RECIPE
 from .settings import FIELDS, SPLIT_OPTIONS, read_lengths, require_known
 
 
@@ -40,8 +41,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _parse(argv: Sequence[str]) -> dict:
     parser, by_name = _parsers()
     # Like HuggingFace's own scripts, take --output-dir for --output_dir.
-    options, extra = parser.parse_known_args([_with_underscores(word) for word in argv])
-    command = by_name[vars(options).pop("command")]
+    words = [_with_underscores(word) for word in argv]
+    if not words or words[0] not in by_name:
+        parser.parse_args(words)  # exits, with help or an error
+    command = by_name[words[0]]
+    options, extra = command.parse_known_intermixed_args(words[1:])
     if extra and extra[0].startswith("--"):
         flags = [flag for action in command._actions for flag in action.option_strings]
         require_known("option", extra[0].partition("=")[0], flags)
@@ -83,33 +87,36 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
             )
         return sub
 
-    summary = "train a model from scratch and score it; repeat the command to resume"
+    summary = "train a model and score it; repeat the command to resume"
     sub = command("train", commands.train, summary, "--recipe original-number --seed 1")
     sub.usage = "%(prog)s [--recipe NAME|FILE] [--SETTING VALUE ...]"
     sub.add_argument(
         "--recipe",
-        default=DEFAULT_RECIPE,
         metavar="NAME|FILE",
-        help="a name from `addition recipes`, or a YAML file (default: %(default)s)",
+        help=f"a name from `addition recipes`, or a YAML file (default: {DEFAULT_RECIPE}, "
+        f"or {FINE_TUNING_RECIPE} with --pretrained)",
     )
+    _add_trust(sub)
     _add_settings(sub)
 
     sub = command(
         "predict", commands.predict, "ask a model for sums", "runs/original-digit 27+34 7+84"
     )
-    sub.add_argument("model", metavar="MODEL", help="a run folder or a Hub id")
+    _add_any_model(sub)
     sub.add_argument(
         "problems", metavar="PROBLEM", nargs="*", default=[], help="from stdin if none are given"
     )
 
-    summary = "score a model on a whole split"
+    summary = "score a model on a whole split, or on your file of problems"
     sub = command("evaluate", commands.evaluate, summary, "runs/original-digit --dataset two_digit")
-    sub.add_argument("model", metavar="MODEL", help="a run folder or a Hub id")
-    sub.add_argument("--dataset", required=True, metavar="NAME", help=", ".join(DATASETS))
+    _add_any_model(sub)
+    rows = sub.add_mutually_exclusive_group(required=True)
+    rows.add_argument("--data", metavar="FILE", help="text, CSV, TSV, JSON, JSONL or Parquet")
+    rows.add_argument("--dataset", metavar="NAME", help=", ".join(DATASETS))
     sub.add_argument(
         "--split", default="test", help="train, validation or test (default: %(default)s)"
     )
-    _add_split_options(sub)
+    _add_split_options(sub, without=FILE_OPTIONS)
     sub.add_argument("--json", dest="as_json", action="store_true", help="print one JSON object")
 
     summary = "prove a one-layer windowed model right at every length, or find a sum that it fails"
@@ -126,7 +133,6 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
         "--dataset",
         dest="datasets",
         nargs="+",
-        default=["two_digit"],
         metavar="NAME",
         help=f"any of {', '.join(DATASETS)} (default: two_digit)",
     )
@@ -162,6 +168,7 @@ class _Lengths(argparse.Action):
 
 
 LENGTHS: dict[str, Any] = {"nargs": "+", "action": _Lengths}
+FILE_OPTIONS = ("data", "test_data")
 SWITCH: dict[str, Any] = {"nargs": "?", "const": "true"}
 
 
@@ -169,12 +176,34 @@ def true_or_false(text: str) -> bool:
     return TypeAdapter(bool).validate_python(text)
 
 
-def _add_split_options(parser: argparse.ArgumentParser) -> None:
+def _add_trust(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--trust_remote_code", action="store_true", help="let a pretrained model run its own code"
+    )
+
+
+def _add_any_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "model", metavar="MODEL", help="a run or any language model: folder or Hub id"
+    )
+    _add_trust(parser)
+    add = parser.add_argument_group("prompting", "For a model not trained here.").add_argument
+    add("--template", metavar="TEXT", help=f"the question (default: {DEFAULT_TEMPLATE!r})")
+    add("--shots", type=int, metavar="N", help="solved examples before it (default: 0)")
+    add("--chat", type=true_or_false, metavar="true|false", help="use the chat template, if any")
+    add("--max_new_tokens", type=int, metavar="N", help="how much the model may write")
+
+
+def _add_split_options(parser: argparse.ArgumentParser, without: Sequence[str] = ()) -> None:
+    kinds: dict[str, dict[str, Any]] = {
+        "test_digits": LENGTHS | {"metavar": "N"},
+        "hold_out_swapped": SWITCH | {"type": true_or_false, "metavar": "true|false"},
+        **{name: {"metavar": "FILE"} for name in FILE_OPTIONS},
+    }
     for name in SPLIT_OPTIONS:
-        kind: dict[str, Any] = LENGTHS if name == "test_digits" else {"type": int}
-        kind = SWITCH | {"type": true_or_false} if name == "hold_out_swapped" else kind
-        metavar = "true|false" if "const" in kind else "N"
-        parser.add_argument(f"--{name}", metavar=metavar, help=FIELDS[name].description, **kind)
+        if name not in without:
+            kind = kinds.get(name, {"type": int, "metavar": "N"})
+            parser.add_argument(f"--{name}", help=FIELDS[name].description, **kind)
 
 
 def _add_settings(parser: argparse.ArgumentParser) -> None:

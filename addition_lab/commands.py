@@ -1,6 +1,5 @@
 """What each command does and prints. Results go to stdout, and all else to stderr."""
 
-import io
 import json
 import os
 import sys
@@ -8,19 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from addition_dataset.files import WRITERS, write_files
-from addition_dataset.reading import read_lines, read_problem
+from addition_dataset.problem_files import read_stream
+from addition_dataset.reading import read_problem
 from addition_dataset.splits import config_name, split_rule
 
 from . import training
 from .certificate import Certificate
 from .recipe import SAVED_NAME, descriptions
 from .run_folder import CARD
+from .settings import SPLIT_OPTIONS
 from .training.summary import percent, shorten
 
-MAX_STDIN_BYTES = 100_000_000
 
-
-def train(**settings: str) -> None:
+def train(**settings: Any) -> None:
     run = training.train(**settings)
     if training.is_main_process():
         print(run)
@@ -33,35 +32,25 @@ def train(**settings: str) -> None:
         torch.distributed.destroy_process_group()
 
 
-def predict(model: str, problems: list[str]) -> None:
-    parsed = [read_problem(text) for text in problems] or read_lines(_stdin_lines(), "stdin")
-    if not parsed:
-        raise ValueError("no problems were given; pass them as arguments or on stdin")
+def predict(model: str, problems: list[str], **options: Any) -> None:
+    if not problems and sys.stdin.isatty():
+        print("One problem per line, such as 27+34. End with Ctrl-D.", file=sys.stderr)
+    parsed = [read_problem(text) for text in problems] or read_stream(sys.stdin.buffer, "stdin")
 
     from .scoring import api
 
-    for problem, answer in zip(parsed, api.predict(model, map(str, parsed)), strict=True):
+    answers = api.predict(model, map(str, parsed), **options)
+    for problem, answer in zip(parsed, answers, strict=True):
         print(f"{problem}={answer or '?'}")
 
 
-def _stdin_lines() -> io.StringIO:
-    if sys.stdin.isatty():
-        print("One problem per line, such as 27+34. End with Ctrl-D.", file=sys.stderr)
-    data = sys.stdin.buffer.read(MAX_STDIN_BYTES + 1)
-    if len(data) > MAX_STDIN_BYTES:
-        raise ValueError(f"stdin is over the limit of {MAX_STDIN_BYTES:,} bytes")
-    try:
-        return io.StringIO(data.decode("utf-8-sig"), newline=None)
-    except UnicodeDecodeError as error:
-        raise ValueError(f"stdin must be UTF-8 text, and byte {error.start} is not") from None
-
-
-def evaluate(model: str, dataset: str, split: str, as_json: bool, **options: Any) -> None:
-    split_rule(dataset, **options)  # refuses before torch is imported
+def evaluate(model: str, dataset: str | None, as_json: bool, **options: Any) -> None:
+    if dataset:  # refuses before torch is imported
+        split_rule(dataset, **{name: options.get(name) for name in SPLIT_OPTIONS})
 
     from .scoring import api
 
-    result = api.evaluate(model, dataset, split, **options)
+    result = api.evaluate(model, dataset, **options)
     if as_json:
         print(json.dumps(result))
         return
@@ -74,6 +63,10 @@ def evaluate(model: str, dataset: str, split: str, as_json: bool, **options: Any
         print(f"{result['unrepresentable']:,} rows are beyond this model, and count as wrong")
     if result["seen_in_training"]:
         print(f"{result['seen_in_training']:,} rows were in this model's training split")
+    if result.get("unanswered"):
+        print(f"{result['unanswered']:,} outputs hold no finished answer, and count as wrong")
+    if "prompt" in result:
+        print(f"A prompt: {shorten(result['prompt'], 2000)!r}")
 
 
 def certify(model: str, as_json: bool) -> int:
@@ -97,11 +90,12 @@ def recipes() -> None:
 
 
 def data(
-    datasets: list[str], output_dir: str | None, file_format: str | None, **options: Any
+    datasets: list[str] | None, output_dir: str | None, file_format: str | None, **options: Any
 ) -> None:
     if file_format and not output_dir:
         raise ValueError("--file_format needs --output_dir")
-    rules = {name: split_rule(name, **options) for name in datasets}
+    names = datasets or ["files" if options["data"] else "two_digit"]
+    rules = {name: split_rule(name, **options) for name in names}
     for rule in rules.values():
         rule.check()
 

@@ -8,11 +8,13 @@ from pydantic import ValidationError
 
 from addition_dataset import DATASETS
 
-from .settings import AIDS, FIELDS, RULE_OPTIONS, Settings, require_known
+from .settings import AIDS, FIELDS, MODEL_OPTIONS, RULE_OPTIONS, Settings, require_known
 
 # A layer that names a setting unsets these in the layers below, which would else overrule it.
 SUPERSEDES: dict[str, tuple[str, ...]] = {
     "limit": ("train_bound",),
+    "data": ("test_data",),
+    "test_data": ("test_size",),
     "digits": ("held_numbers", "held_chain"),
     "max_steps": ("num_train_epochs",),
     "num_train_epochs": ("max_steps",),
@@ -24,6 +26,7 @@ BELONGS_TO = {
     "dataset": ("limit", "train_bound", "stream"),
     "architecture": ("config_overrides",),
     "tokenizer": ("group_size", "group_from"),
+    "pretrained": (*MODEL_OPTIONS, "given"),
 }
 
 
@@ -31,6 +34,10 @@ def layered(*layers: Mapping[str, Any]) -> Settings:
     """The defaults, overridden by each layer in turn. Values may be text, as flags give them."""
     values: dict[str, Any] = {}
     for layer in layers:
+        if layer.get("data"):
+            # The sizes of a drawn split say nothing of a file.
+            values.pop("test_size", None)
+            layer = {"dataset": "files", **layer}
         for name, value in layer.items():
             require_known("setting", name, FIELDS)
             if value is not None:

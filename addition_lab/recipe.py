@@ -13,6 +13,7 @@ from .layers import layered
 from .settings import DESTINATIONS, FIELDS, Settings, require_known
 
 DEFAULT_RECIPE = "original-digit"
+FINE_TUNING_RECIPE = "fine-tune"
 BUILT_IN = {
     path.stem: path
     for path in sorted(Path(__file__).with_name("recipes").glob("*.yaml"), key=lambda p: p.stem)
@@ -24,9 +25,9 @@ FORMAT_VERSION = 1
 MAX_BYTES = 100_000
 
 
-def resolve(recipe: str | Path, overrides: Mapping[str, Any]) -> tuple[Settings, Path]:
+def resolve(recipe: str | Path | None, overrides: Mapping[str, Any]) -> tuple[Settings, Path]:
     """The settings from the defaults, the recipe and then `overrides`, and the run's folder."""
-    path = _find(recipe)
+    path = _find(recipe or (FINE_TUNING_RECIPE if overrides.get("pretrained") else DEFAULT_RECIPE))
     values = read_recipe(path)
     settings = layered(values, overrides)
     if settings.output_dir:
@@ -35,6 +36,9 @@ def resolve(recipe: str | Path, overrides: Mapping[str, Any]) -> tuple[Settings,
     # Name the folder after what was changed, so that `--seed 1` needs no `--output_dir`.
     name = f"{path.resolve().parent.name}-repeat" if path.name == SAVED_NAME else path.stem
     changes = settings.changes_from(layered(values))
+    changes |= {key: Path(changes[key]).stem for key in ("data", "test_data") if changes.get(key)}
+    if changes.get("pretrained"):
+        changes["pretrained"] = Path(changes["pretrained"]).name
     suffix = "".join(f"-{key}_{value}" for key, value in changes.items() if key in overrides)
     if not re.fullmatch(r"[\w.-]{0,60}", suffix):
         suffix = "-" + hashlib.sha256(suffix.encode()).hexdigest()[:8]

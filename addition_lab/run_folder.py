@@ -24,12 +24,14 @@ MODEL_FILES = (
     "generation_config.json",
     "tokenizer.json",
     "tokenizer_config.json",
+    "chat_template.jinja",
 )
 PREDICTIONS = "predictions.parquet"
 HISTORY = "trainer_state.json"
 ENVIRONMENT = "environment.json"
 CERTIFICATE = "certificate.json"
 PLUGINS = "plugins.json"
+DATA = "data.json"
 CARD = "README.md"
 LOCK = ".lock"
 PARTIAL = ".partial"
@@ -67,6 +69,11 @@ class RunFolder:
                 f"{self.path} holds a run with other settings ({listed}); "
                 "choose another --output_dir"
             )
+        elif (self.path / DATA).is_file() and self.read_json(DATA) != _data_record(settings):
+            raise ValueError(
+                f"{self.path} holds a run on other problems than its files have now; "
+                "choose another --output_dir"
+            )
         elif (self.path / PLUGINS).is_file():
             used = self.read_json(PLUGINS)
             if set(used) != set(plugins_behind(settings).values()):
@@ -88,6 +95,8 @@ class RunFolder:
             self.check(settings)
             if self.settings() is None:
                 self.write(SAVED_NAME, dump_recipe(settings))
+                if record := _data_record(settings):
+                    self.write_json(DATA, record)
                 if plugins := plugins_behind(settings):
                     self.write_json(PLUGINS, {digest: p.name for p, digest in plugins.items()})
             yield
@@ -106,3 +115,8 @@ class RunFolder:
             return json.loads((self.path / name).read_bytes())
         except ValueError as error:
             raise ValueError(f"{self.path / name} is damaged: {error}") from None
+
+
+def _data_record(settings: Settings) -> dict[str, str]:
+    digest = settings.split_rule().content_hash()
+    return {"problems_sha256": digest} if digest else {}

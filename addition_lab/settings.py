@@ -18,6 +18,8 @@ from addition_dataset.splits import DATASETS, split_rule
 
 MAX_COUNT = 10**9
 MAX_BATCH = 2**16
+# The name of the tokenizer that a pretrained model brings along.
+PRETRAINED = "pretrained"
 
 
 def _setting(default: Any, description: str, **bounds: Any) -> Any:
@@ -32,6 +34,8 @@ class Settings:
 
     # Split
     dataset: str = _setting("two_digit", ", ".join(DATASETS))
+    data: str | None = _setting(None, "your file of problems, or a folder with train and test")
+    test_data: str | None = _setting(None, "your test file; a tenth of data is held out if unset")
     limit: int | None = _setting(None, "every sum is below this; the dataset's own if unset")
     train_bound: int | None = _setting(None, "largest training operand; half the limit if unset")
     digits: int | None = _setting(None, "longest operand of the random datasets; 3 if unset")
@@ -55,7 +59,8 @@ class Settings:
     group_from: Literal["left", "right"] = _setting("right", "for group: left or right")
 
     # Model
-    architecture: str = _setting("gpt2", "a causal model_type of transformers, such as llama")
+    pretrained: str | None = _setting(None, "fine-tune this folder or Hub model")
+    architecture: str = _setting("gpt2", "a model_type of transformers, such as llama or t5")
     config_overrides: str | None = _setting(None, "more of its config, as a JSON object")
     n_layer: int = _setting(2, "transformer blocks", ge=1, le=128)
     n_embd: int = _setting(64, "width", ge=1, le=16_384)
@@ -117,6 +122,11 @@ class Settings:
     def _expand_home(cls, path: Path | None) -> Path | None:
         return path and Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on ~typo)
 
+    @field_validator("data", "test_data", "pretrained", mode="before")
+    @classmethod
+    def _path_as_text(cls, value: Any) -> Any:
+        return os.fspath(value) if isinstance(value, os.PathLike) else value
+
     @field_validator("test_digits", mode="before")
     @classmethod
     def _read_lengths(cls, value: Any) -> Any:
@@ -137,6 +147,9 @@ class Settings:
     def _resolve(self) -> Self:
         rule = self.split_rule()
         vars(self).update({k: v for k, v in dataclasses.asdict(rule).items() if k in SPLIT_OPTIONS})
+        if self.pretrained:
+            self._require_no_own_model()
+            self.tokenizer = PRETRAINED
         self.given = self.given or self._describe_aids()
         if (self.max_steps is None) == (self.num_train_epochs is None):
             raise ValueError("set exactly one of max_steps and num_train_epochs")
@@ -154,6 +167,11 @@ class Settings:
             raise ValueError("padding_faults needs a stock GPT-2 and a fixed training split")
         return self
 
+    def _require_no_own_model(self) -> None:
+        for name in MODEL_OPTIONS:
+            if getattr(self, name) not in (FIELDS[name].default, PRETRAINED):
+                raise ValueError(f"{name} is for a model trained from scratch, not with pretrained")
+
     def split_options(self) -> dict[str, Any]:
         """The arguments of `addition_dataset.load`."""
         return {"name": self.dataset} | {name: getattr(self, name) for name in SPLIT_OPTIONS}
@@ -167,7 +185,8 @@ class Settings:
         return {name: value for name, value in values.items() if value != FIELDS[name].default}
 
     def _describe_aids(self) -> str:
-        names = [] if self.format == "plain" else [f"{self.format} format"]
+        names = ["pretraining"] if self.pretrained else []
+        names += [] if self.format == "plain" else [f"{self.format} format"]
         for name, value in self.aids().items():
             names.append(name.replace("_", " ") if value is True else f"{name}: {value}")
         return ", ".join(names) or "nothing"
@@ -187,6 +206,12 @@ _NAMES = list(FIELDS)
 RULE_OPTIONS = tuple(_NAMES[_NAMES.index("dataset") + 1 : _NAMES.index("split_seed")])
 SPLIT_OPTIONS = (*RULE_OPTIONS, "split_seed")
 AIDS = ("positions", "roles", "number_line", "linear_attention_input", "distance_head")
+# What a pretrained model has settled already.
+MODEL_OPTIONS = (
+    *_NAMES[_NAMES.index("tokenizer") : _NAMES.index("pretrained")],
+    *_NAMES[_NAMES.index("architecture") : _NAMES.index("dropout")],
+    *("activation_function", "initializer_range", "padding_faults", *AIDS),
+)
 
 # Where a run goes is not saved with it: a repeat must not overwrite the original.
 DESTINATIONS = {"output_dir", "push_to_hub", "hub_model_id", "hub_private_repo"}

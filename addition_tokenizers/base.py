@@ -74,6 +74,11 @@ class AdditionTokenizer(PreTrainedTokenizer):
         """How many values, counting from 0, have a token."""
         raise NotImplementedError
 
+    @property
+    def by_character(self) -> bool:
+        """Whether each character is a token, so that text can be encoded without splitting it."""
+        return self.value_pattern == "[0-9]" and type(self)._tokenize is AdditionTokenizer._tokenize
+
     def _further_tokens(self) -> list[str]:
         return []
 

@@ -58,6 +58,7 @@ def test_recipes_lists_one_line_each(command):
         "any-length",
         "coupled",
         "few-rows",
+        "fine-tune",
         "gpt2-124m",
         "lee-detailed-scratchpad",
         "lee-plain",
@@ -72,6 +73,7 @@ def test_recipes_lists_one_line_each(command):
         "original-number-3",
         "place-value",
         "place-value-3",
+        "t5",
         "unaided",
     ]
 
@@ -107,7 +109,7 @@ print(main(["recipes"]), main(["train", "--seed", "x"]), {"torch", "transformers
         ("predict MODEL 1+1 2-1", b"", "'2-1' is not an addition"),
         ("predict MODEL 123456789+123456789", b"", "n_positions 32"),
         ("predict MODEL", b"1+1\nhello\n", "stdin, line 2"),
-        ("predict MODEL", b"\xff\xfe1\x00", "UTF-8"),
+        ("predict MODEL", bytes(range(256)), "not text"),
         ("predict MODEL", b"", "no problems"),
         ("evaluate MODEL --dataset two_digit --split tset", b"", "the nearest is 'test'"),
         ("evaluate MODEL --dataset lengths --test_digits 1,000", b"", "such as 10 100 1000"),

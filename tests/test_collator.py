@@ -4,7 +4,8 @@ from datasets import Dataset
 
 from addition_dataset.problems import Problem
 from addition_lab.settings import Settings
-from addition_lab.training.collator import encode_rows, make_collator
+from addition_lab.training.collator import make_collator
+from addition_lab.training.encoding import encode_rows
 from addition_lab.training.model import fresh_adder
 
 X = -100
@@ -15,7 +16,7 @@ def collate(**options):
     settings = Settings(**options)
     adder = fresh_adder(settings)
     encoded = encode_rows(adder, Dataset.from_list([problem.row() for problem in PROBLEMS]))
-    return adder, make_collator(adder, encoded, settings.padding_faults)(list(encoded))
+    return adder, make_collator(adder, encoded, settings.padding_faults)(encoded)
 
 
 def as_lists(batch):
@@ -27,6 +28,14 @@ def test_rows_are_padded_on_the_right_and_only_the_answer_and_eos_are_scored():
         "input_ids": [[2, 7, 102, 3, 4, 103, 6, 1, 101], [1, 102, 2, 103, 3, 101, 100, 100, 100]],
         "attention_mask": [[1] * 9, [1] * 6 + [0] * 3],
         "labels": [[X, X, X, X, X, X, 6, 1, 101], [X, X, X, X, 3, 101, X, X, X]],
+    }
+
+
+def test_an_encoder_reads_the_prompt_and_its_decoder_writes_the_answer():
+    assert as_lists(collate(architecture="t5")[1]) == {
+        "input_ids": [[2, 7, 102, 3, 4, 103], [1, 102, 2, 103, 100, 100]],
+        "attention_mask": [[1] * 6, [1] * 4 + [0] * 2],
+        "labels": [[6, 1, 101], [3, 101, X]],
     }
 
 

@@ -20,7 +20,7 @@ CARD = """\
 {metadata}
 ---
 
-# A {architecture} trained from scratch to add
+# A {architecture} {trained} to add
 
 {headline}
 It was made with Addition Lab, which asks whether a language model learns addition or memorises it.
@@ -70,12 +70,13 @@ def model_card(run: Run, adder: Adder, model_id: str = ".", notes: str = "") -> 
     return CARD.format(
         metadata=_metadata(run, model_id).to_yaml(),
         notes=NOTES + notes.rstrip(),
-        headline=run.headline(),
+        headline=_as_text(run.headline()) if run.settings.pretrained else run.headline(),
+        trained="fine-tuned" if run.settings.pretrained else "trained from scratch",
         spelling=adder.format.equation("7", "84", "91"),
         plugin=" --plugin plugin.py" if plugins_behind(run.settings) else "",
         architecture=_as_text(run.architecture()),
         needs=needs,
-        snippet=_fenced(snippet(run, adder.format, model_id), "python"),
+        snippet=_fenced(snippet(run, adder, model_id), "python"),
         rule=run.settings.split_rule(),
         table=_table(*run.table(_as_text(run.settings.given))),
         failures=_failures(run, adder),
@@ -133,7 +134,7 @@ def _table(header: list[str], *rows: list[str]) -> str:
 
 def _as_text(text: str) -> str:
     """For a table cell that the recipe's author wrote: no markup, and no way out of the table."""
-    return re.sub(r"[^\w ,:-]|_", lambda match: f"&#{ord(match[0])};", text)
+    return re.sub(r"[^\w ,.:-]|_|\.(?=\w)|:(?=\S)", lambda match: f"&#{ord(match[0])};", text)
 
 
 def _fenced(text: str, language: str = "") -> str:

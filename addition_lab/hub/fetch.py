@@ -1,5 +1,6 @@
-"""Find the folder that MODEL means: a local one, or a copy of a Hub repository."""
+"""Find what MODEL means: a run or another model, in a folder or on the Hub."""
 
+import json
 import os
 import re
 from pathlib import Path
@@ -11,22 +12,40 @@ from ..recipe import RUNS, SAVED_NAME
 from ..run_folder import EXAMPLES, MODEL_FILES, RESULTS
 from .repository import describe
 
+CONFIG = "config.json"
 
-def model_folder(model: str | os.PathLike[str]) -> Path:
-    """A local folder wins over a Hub id. No code is downloaded, and no pickle."""
-    path = Path(model)
-    if path.is_dir():
-        return path
-    is_hub_id = isinstance(model, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", model)
+
+def find_run(model: str | os.PathLike[str]) -> Path | None:
+    """The run's folder, or None for a model that was not trained here.
+
+    A local folder wins over a Hub id. Of a run, no code is downloaded, and no pickle.
+    """
+    if (path := Path(model)).is_dir():
+        return None if _is_foreign(path) else path
+    is_hub_id = isinstance(model, str) and re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", model)
     if "://" in str(model):
         raise ValueError(f"{model} is an address; name a Hub model as owner/name")
     if not is_hub_id or path.exists() or path.parent == RUNS:
         raise ValueError(f"there is no run folder at {path}")
+    if _is_foreign(_download(str(model), [CONFIG, SAVED_NAME])):
+        return None
+    return _download(str(model), [*MODEL_FILES, SAVED_NAME, RESULTS, EXAMPLES])
+
+
+def _is_foreign(folder: Path) -> bool:
+    """A folder that is neither kind counts as a run, whose loader says what it lacks."""
     try:
-        wanted = [*MODEL_FILES, SAVED_NAME, RESULTS, EXAMPLES]
-        return Path(snapshot_download(str(model), allow_patterns=wanted))
+        config = json.loads((folder / CONFIG).read_bytes())
+        return "addition_format" not in config and "model_type" in config
+    except (OSError, ValueError, TypeError):
+        return False
+
+
+def _download(name: str, files: list[str]) -> Path:
+    try:
+        return Path(snapshot_download(name, allow_patterns=files))
     except RepositoryNotFoundError:
         cause = "it does not exist, or it is private and needs `hf auth login`"
     except Exception as error:  # see Repository.explaining_failure
         cause = describe(error)
-    raise ValueError(f"there is no run folder at {path}, and the Hub gave no such model: {cause}")
+    raise ValueError(f"there is no run folder at {name}, and the Hub gave no such model: {cause}")

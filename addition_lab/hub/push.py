@@ -24,6 +24,7 @@ RUN_FILES = (
     run_folder.HISTORY,
     run_folder.ENVIRONMENT,
     run_folder.PLUGINS,
+    run_folder.DATA,
 )
 
 

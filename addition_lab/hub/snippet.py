@@ -1,8 +1,10 @@
 """The code on a model card that turns an ordinary sum into an ordinary answer."""
 
+from addition_models import AdditionForCausalLM
 from addition_tokenizers import Format, Scratchpad
 
 from ..plugins import ADDED
+from ..scoring.adder import Adder, FineTuned
 from ..training.summary import Run
 
 SNIPPET = """\
@@ -28,33 +30,54 @@ def needs_plugin(run: Run) -> bool:
     return any((kind, getattr(run.settings, kind)) in ADDED for kind in kinds)
 
 
-def snippet(run: Run, spelling: Format, model_id: str) -> str:
+def snippet(run: Run, adder: Adder, model_id: str) -> str:
     if needs_plugin(run):
         return WITH_PLUGIN.format(model_id=model_id)
-    imports, setup, arguments = "pipeline", [], f'"text-generation", model="{model_id}"'
-    if run.settings.aids():
-        arguments += ", trust_remote_code=True"
-    # For some architectures, such as qwen2, AutoTokenizer insists on that family's own class.
-    if run.settings.architecture != "gpt2":
-        imports = "PreTrainedTokenizerFast, pipeline"
-        setup += [f'tokenizer = PreTrainedTokenizerFast.from_pretrained("{model_id}")']
-        arguments += ", tokenizer=tokenizer"
-    setup += [
-        f"generate = pipeline({arguments})" + ("  # in this folder" if model_id == "." else "")
-    ]
+    config = adder.model.config
+    imports, setup, write = (_by_hand if config.is_encoder_decoder else _pipeline)(adder, model_id)
+    setup[-1] += "  # in this folder" if model_id == "." else ""
     # A small vocabulary may lack the numbers of the usual example.
     a, b = ("27", "34") if run.examples["predictions"][0]["output"] else ("1", "2")
-    body = "\n    ".join(_body(spelling))
+    write[-1] += ".strip()" if isinstance(adder, FineTuned) else ""
+    body = "\n    ".join(_body(adder.format, write))
     return SNIPPET.format(imports=imports, setup="\n".join(setup), body=body, a=a, b=b)
 
 
-def _body(spelling: Format) -> list[str]:
+def _pipeline(adder: Adder, model_id: str) -> tuple[str, list[str], list[str]]:
+    """The imports, the lines that load the model, and those that make it write."""
+    imports, setup, arguments = "pipeline", [], f'"text-generation", model="{model_id}"'
+    if isinstance(adder.model, AdditionForCausalLM):
+        arguments += ", trust_remote_code=True"
+    # For some architectures, such as qwen2, AutoTokenizer insists on that family's own class.
+    elif adder.model.config.model_type != "gpt2" and not isinstance(adder, FineTuned):
+        imports = "PreTrainedTokenizerFast, pipeline"
+        setup += [f'tokenizer = PreTrainedTokenizerFast.from_pretrained("{model_id}")']
+        arguments += ", tokenizer=tokenizer"
+    write = 'written = generate(f"{a}+{b}=", return_full_text=False)[0]["generated_text"]'
+    return imports, [*setup, f"generate = pipeline({arguments})"], [write]
+
+
+def _by_hand(adder: Adder, model_id: str) -> tuple[str, list[str], list[str]]:
+    """The same for an encoder-decoder, which no pipeline takes."""
+    kind = "AutoTokenizer" if isinstance(adder, FineTuned) else "PreTrainedTokenizerFast"
+    setup = [
+        f'tokenizer = {kind}.from_pretrained("{model_id}")',
+        f'model = AutoModelForSeq2SeqLM.from_pretrained("{model_id}")',
+    ]
+    write = [
+        'ids = model.generate(**tokenizer(f"{a}+{b}=", return_tensors="pt"))[0]',
+        "written = tokenizer.decode(ids, skip_special_tokens=True)",
+    ]
+    return f"AutoModelForSeq2SeqLM, {kind}", setup, write
+
+
+def _body(spelling: Format, write: list[str]) -> list[str]:
     lines = []
     if spelling.padded:
         lines += ["a, b = a.zfill(len(b)), b.zfill(len(a))"]
     if spelling.operands_reversed:
         lines += ["a, b = a[::-1], b[::-1]"]
-    lines += ['written = generate(f"{a}+{b}=", return_full_text=False)[0]["generated_text"]']
+    lines += write
     if isinstance(spelling, Scratchpad):
         lines += ['written = written.rpartition("=")[2]']
     answer = "written[::-1]" if spelling.answer_reversed else "written"

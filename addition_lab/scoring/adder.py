@@ -2,57 +2,44 @@
 
 import os
 import reprlib
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import torch
-from transformers import GenerationConfig
 
 from addition_dataset.problems import Problem
 from addition_models import AdditionForCausalLM, Coupled
-from addition_tokenizers import FORMATS, AdditionTokenizer, Scratchpad
+from addition_tokenizers import FORMATS, Scratchpad
 from addition_tokenizers.groups import MAX_GROUP_SIZE
+from addition_tokenizers.text import EOS
 
+from ..settings import PRETRAINED
 from . import windowed
-from .loading import load_folder
-
-# Attention takes memory for each pair of tokens, so long prompts go in smaller batches.
-TOKEN_PAIRS_AT_ONCE = 2**26
-
-
-class Prediction(NamedTuple):
-    output: str | None
-    """The tokens that the model wrote, with eos if it stopped. None if it could not be asked."""
-    answer: str | None
-    """The number that they spell. None if they are malformed or unfinished."""
+from .decoding import Prediction, Request, generate_in_batches, make_greedy, positions_of
+from .loading import load_folder, require_known_tokens
 
 
 class Adder:
-    def __init__(self, model: Any, tokenizer: AdditionTokenizer) -> None:
+    def __init__(self, model: Any, tokenizer: Any) -> None:
         self.model = model
         self.tokenizer = tokenizer
         self.format = FORMATS[model.config.addition_format]
         # Looked up once: as attributes of the libraries' classes, these are slow.
-        self._eos_id = tokenizer.eos_token_id
-        self._positions = model.config.max_position_embeddings
+        self.eos_id, pad_id = tokenizer.eos_token_id, tokenizer.pad_token_id
+        self.pad_id = self.eos_id if pad_id is None else pad_id
+        self._positions = positions_of(model)
         self._scheme = model.config.scheme if isinstance(model, AdditionForCausalLM) else None
         # The windowed decoder and the certificate hold for exactly this, and no variant of it.
         names = ("positions", "addition_format", "addition_tokenizer")
         setup = [getattr(model.config, name, None) for name in names]
         self.windowed = bool(self._scheme) and setup == ["window", "padded-reversed", "digit"]
-        # Replaces whatever a folder came with, so that decoding is always greedy. It is saved
-        # too: by default `pipeline` would sample 256 tokens and run past the last position.
-        model.generation_config = GenerationConfig(
-            do_sample=False,
-            use_cache=True,
-            max_new_tokens=self._longest_output(),
-            eos_token_id=tokenizer.eos_token_id,
-            pad_token_id=tokenizer.pad_token_id,
-        )
+        # This is saved too: by default `pipeline` would sample 256 tokens and run past the last
+        # position.
+        limit = self._longest_output()
+        make_greedy(model, max_new_tokens=limit, eos_token_id=self.eos_id, pad_token_id=self.pad_id)
 
     def _longest_output(self) -> int:
         if not isinstance(self.format, Scratchpad):
@@ -64,12 +51,17 @@ class Adder:
                 break
         return max(1, self._positions - prompt + 2)
 
-    @classmethod
-    def load(cls, folder: str | os.PathLike[str], device: torch.device | None = None) -> Self:
+    @staticmethod
+    def load(
+        folder: str | os.PathLike[str],
+        device: torch.device | None = None,
+        trust_remote_code: bool = False,
+    ) -> "Adder":
         """Open a run folder or one of its checkpoints, in float32, on the GPU if there is one."""
-        model, tokenizer = load_folder(Path(folder))
+        model, tokenizer = load_folder(Path(folder), trust_remote_code)
         device = device or torch.accelerator.current_accelerator(check_available=True)
-        return cls(model.to(device), tokenizer)
+        kind = FineTuned if model.config.addition_tokenizer == PRETRAINED else Adder
+        return kind(model.to(device), tokenizer)
 
     def save(self, folder: Path) -> None:
         self.model.config.use_cache = True  # the Trainer turns it off
@@ -86,9 +78,11 @@ class Adder:
             raise ValueError(
                 f"{problem.digits:,} digits cannot fit n_positions {self._positions:,}"
             )
-        ids = self.tokenizer.bare_ids(self.format.prompt(*problem))
+        return self._require_room(problem, self.tokenizer.bare_ids(self.format.prompt(*problem)))
+
+    def _require_room(self, problem: Problem, ids: list[int]) -> list[int]:
         # The last token written is never read back, so it needs no position.
-        needed = len(ids) + self.format.output_budget(problem.digits, len(ids)) - 1
+        needed = len(ids) + self.budget(problem, ids) - 1
         if needed > self._positions:
             raise ValueError(
                 f"{reprlib.repr(str(problem))} needs {needed:,} positions, "
@@ -96,11 +90,20 @@ class Adder:
             )
         return ids
 
+    def budget(self, problem: Problem, prompt: list[int]) -> int:
+        return self.format.output_budget(problem.digits, len(prompt))
+
+    def equation_ids(self, a: str, b: str, total: str) -> tuple[list[int], list[int]]:
+        """The training text: the ids of the prompt, and those of the rest with eos."""
+        prompt, equals, rest = self.format.equation(a, b, total).partition("=")
+        ids = self.tokenizer.bare_ids
+        return ids(prompt + equals), [*ids(rest), self.eos_id]
+
     def describe_limit(self) -> str:
         """What `prompt_ids` accepts, in words."""
         if isinstance(self._scheme, Coupled):
             return f"at most {self._scheme.max_digits(self.model.config):,} digits in each"
-        if self.tokenizer.whole_numbers:
+        if getattr(self.tokenizer, "whole_numbers", False):
             return f"has tokens only for those below {self.tokenizer.limit:,}"
         return f"has room for {self._positions:,} tokens, the answer included"
 
@@ -117,44 +120,19 @@ class Adder:
             answers = windowed.decode(self.model, list(prompts.values()))
             written = zip(prompts, answers, strict=True)
         else:
-            written = self._generate_in_batches(problems, prompts, batch_size)
+            requests = {i: Request(p, self.budget(problems[i], p)) for i, p in prompts.items()}
+            # Filled with pads, rows that have stopped would make GPT-2 warn of unmasked padding.
+            written = generate_in_batches(self.model, requests, batch_size, filler=self.eos_id)
         predictions = [Prediction(None, None)] * len(problems)
         for index, ids in written:
             predictions[index] = self.read(problems[index], ids)
         return predictions
 
-    def _generate_in_batches(
-        self, problems: Sequence[Problem], prompts: dict[int, list[int]], batch_size: int
-    ) -> Iterator[tuple[int, list[int]]]:
-        # Prompts of one length and one output budget need no padding, and no answer depends on
-        # its neighbours.
-        groups = defaultdict(list)
-        for index, ids in prompts.items():
-            budget = self.format.output_budget(problems[index].digits, len(ids))
-            groups[len(ids), budget].append(index)
-        for (tokens, budget), group in groups.items():
-            rows = max(1, min(batch_size, TOKEN_PAIRS_AT_ONCE // tokens**2))
-            for start in range(0, len(group), rows):
-                batch = group[start : start + rows]
-                written = self._generate([prompts[index] for index in batch], budget)
-                yield from zip(batch, written, strict=True)
-
-    def _generate(self, prompts: Sequence[list[int]], budget: int) -> list[list[int]]:
-        ids = torch.tensor(prompts, device=self.model.device)  # (batch, tokens)
-        written = self.model.generate(
-            ids,
-            attention_mask=torch.ones_like(ids),
-            max_new_tokens=budget,
-            # Fills the rows that have stopped. With pads, GPT-2 would warn of unmasked padding.
-            pad_token_id=self._eos_id,
-        )
-        return written[:, ids.shape[1] :].tolist()
-
     def read(self, problem: Problem, ids: list[int]) -> Prediction:
         """Judge generated ids. An answer counts only in its proper tokens and followed by eos."""
-        stopped = self._eos_id in ids
+        stopped = self.eos_id in ids
         if stopped:
-            ids = ids[: ids.index(self._eos_id) + 1]
+            ids = ids[: ids.index(self.eos_id) + 1]
         # A model can have more embeddings than the tokenizer has ids.
         size, token = len(self.tokenizer), self.tokenizer._convert_id_to_token
         tokens = [token(index) if index < size else f"<unused{index}>" for index in ids]
@@ -163,3 +141,33 @@ class Adder:
         # Per number, the tokens 6 and 1 decode to 61 without being the token 61.
         proper = stopped and self.tokenizer._tokenize("".join(final)) == final
         return Prediction(" ".join(tokens), self.format.answer(*problem, text) if proper else None)
+
+
+class FineTuned(Adder):
+    """With a pretrained tokenizer, which can spell a number in several ways: the text counts."""
+
+    def prompt_ids(self, problem: Problem) -> list[int]:
+        if problem.digits > self._positions:
+            raise ValueError(f"{problem.digits:,} digits cannot fit {self._positions:,} positions")
+        return self._require_room(problem, self._ids(self.format.prompt(*problem), special=True))
+
+    def budget(self, problem: Problem, prompt: list[int]) -> int:
+        """As for a token per character, and one more that marks the start of a word."""
+        return self.format.output_budget(problem.digits, len(self.format.prompt(*problem))) + 1
+
+    def equation_ids(self, a: str, b: str, total: str) -> tuple[list[int], list[int]]:
+        # Apart, so that no token spans the end of the prompt.
+        prompt, equals, rest = self.format.equation(a, b, total).partition("=")
+        return self._ids(prompt + equals, special=True), [*self._ids(rest), self.eos_id]
+
+    def _ids(self, text: str, special: bool = False) -> list[int]:
+        ids = self.tokenizer.encode(text, add_special_tokens=special, verbose=False)
+        require_known_tokens(self.tokenizer, text, ids)
+        return ids
+
+    def read(self, problem: Problem, ids: list[int]) -> Prediction:
+        written = list(takewhile(self.eos_id.__ne__, ids))
+        text = self.tokenizer.decode(written, clean_up_tokenization_spaces=False).strip()
+        if len(written) == len(ids):
+            return Prediction(text, None)
+        return Prediction(f"{text} {EOS}", self.format.answer(*problem, text))

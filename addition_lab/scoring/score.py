@@ -13,6 +13,7 @@ from addition_dataset.problems import Problem
 
 from .adder import Adder
 from .metric import ExactMatch
+from .prompted import Prompted
 
 SCHEMA = pa.schema(
     [(name, pa.string()) for name in ("a", "b", "sum", "output", "prediction")]
@@ -22,12 +23,13 @@ ROWS_AT_ONCE = 16_384
 
 
 def predict_rows(
-    adder: Adder, rows: Dataset, batch_size: int, progress: str | None = None
+    adder: Adder | Prompted, rows: Dataset, batch_size: int, progress: str | None = None
 ) -> pa.Table:
     """The rows in their order, with the model's answer to each. `progress` labels a bar."""
     tables = [SCHEMA.empty_table()]
     with tqdm(total=len(rows), desc=progress, disable=not progress, leave=False, unit="row") as bar:
-        for batch in rows.iter(batch_size=ROWS_AT_ONCE):
+        # A pretrained model is slow, and its bar should still move.
+        for batch in rows.iter(batch_size=ROWS_AT_ONCE if isinstance(adder, Adder) else 256):
             problems = list(map(Problem, batch["a"], batch["b"]))
             outputs, answers = zip(*adder.predict(problems, batch_size), strict=True)
             correct = [answer == total for answer, total in zip(answers, batch["sum"], strict=True)]

@@ -6,17 +6,24 @@ from pathlib import Path
 from typing import Any
 
 from ..plugins import Plugins, load_plugins
-from ..recipe import DEFAULT_RECIPE, resolve
+from ..recipe import resolve
 from ..run_folder import RunFolder
 from .summary import Run
 
 
-def train(recipe: str | Path = DEFAULT_RECIPE, *, plugin: Plugins = None, **settings: Any) -> Run:
-    """Train a model from scratch and score it on the whole of every split.
+def train(
+    recipe: str | Path | None = None,
+    *,
+    plugin: Plugins = None,
+    trust_remote_code: bool = False,
+    **settings: Any,
+) -> Run:
+    """Train a model and score it on the whole of every split.
 
     `recipe` is a built-in recipe's name or a YAML file, and `settings` override it. The same
     call resumes an interrupted run, and returns a finished one without training.
     `plugin` names Python files that add datasets, formats, tokenizers or positions.
+    `trust_remote_code` lets a `pretrained` model run code of its own.
     """
     load_plugins(plugin)
     resolved, output_dir = resolve(recipe, settings)
@@ -34,7 +41,7 @@ def train(recipe: str | Path = DEFAULT_RECIPE, *, plugin: Plugins = None, **sett
         # torch takes seconds to import, and neither a refusal nor a finished run needs it.
         from .experiment import run_experiment
 
-        run_experiment(resolved, folder, repository)
+        run_experiment(resolved, folder, repository, trust_remote_code)
     if repository:
         from ..hub.push import push_run
 

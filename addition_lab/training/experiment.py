@@ -16,15 +16,18 @@ from ..scoring.loading import without_progress_bars
 from ..settings import Settings
 from .arguments import describe_devices, training_arguments
 from .checkpoints import SealCheckpoints, newest_whole_checkpoint
-from .collator import require_round_trip
+from .encoding import require_round_trip
 from .model import fresh_adder
 from .results import score_and_record
+from .summary import describe_overlap
 from .trainer import AdditionTrainer
 
 
-def run_experiment(settings: Settings, folder: RunFolder, repository: Repository | None) -> None:
+def run_experiment(
+    settings: Settings, folder: RunFolder, repository: Repository | None, trust_remote_code: bool
+) -> None:
     # Whatever can be refused is refused before the folder is touched.
-    adder = fresh_adder(settings)
+    adder = fresh_adder(settings, trust_remote_code)
     arguments = training_arguments(settings, folder.path)
     splits = addition_dataset.load(**settings.split_options())
     for one, other in combinations(splits, 2):
@@ -33,6 +36,8 @@ def run_experiment(settings: Settings, folder: RunFolder, repository: Repository
                 f"{len(shared):,} problems are in both splits, such as {min(shared)} "
                 f"in {one} and {other}"
             )
+    if (overlap := settings.split_rule().overlap()) and arguments.process_index == 0:
+        print(describe_overlap(overlap), file=sys.stderr)
     require_round_trip(adder, splits["train"])
     batch = arguments.train_batch_size * arguments.world_size
     if settings.dataloader_drop_last and not settings.stream and len(splits["train"]) < batch:
@@ -50,7 +55,7 @@ def run_experiment(settings: Settings, folder: RunFolder, repository: Repository
 
         # The Trainer has saved its last step. Score that file: float32, as `predict` will run it.
         last = folder.path / f"checkpoint-{trainer.state.global_step}"
-        final = Adder.load(last, arguments.device)
+        final = Adder.load(last, arguments.device, trust_remote_code)
         if is_main:
             final.save(folder.path)
             trainer.state.save_to_json(str(folder.path / HISTORY))

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM, GPT2Config, PreTrainedConfig, set_seed
+from transformers import GPT2Config, PreTrainedConfig, set_seed
 from transformers.activations import ACT2FN
 
 from addition_models import POSITIONS, AdditionConfig
@@ -13,40 +13,49 @@ from addition_tokenizers import FORMATS, TOKENIZERS, AdditionTokenizer, GroupTok
 from addition_tokenizers.base import MAX_LIMIT
 
 from ..scoring.adder import Adder
-from ..scoring.loading import text_settings
+from ..scoring.loading import auto_class, require_causal, text_settings
 from ..settings import Settings, require_known
-from .architectures import architecture_config, require_causal, size_values
+from .architectures import architecture_config, size_values
 from .collator import ARTICLE_WIDTH
+from .pretrained import pretrained_adder
 
 MAX_PARAMETERS = 2_000_000_000
 
 
-def fresh_adder(settings: Settings) -> Adder:
+def fresh_adder(settings: Settings, trust_remote_code: bool = False) -> Adder:
     require_known("format", settings.format, FORMATS)
+    if settings.pretrained:
+        adder = pretrained_adder(settings, trust_remote_code)
+    else:
+        adder = _from_scratch(settings)
+    if not adder.model.config.is_encoder_decoder:
+        # transformers infers the loss from the class name, and warns that it cannot for GPT-2's.
+        adder.model.loss_type = "ForCausalLM"
+    for problem in settings.split_rule().longest():
+        adder.prompt_ids(problem)
+    return adder
+
+
+def _from_scratch(settings: Settings) -> Adder:
     require_known("tokenizer", settings.tokenizer, TOKENIZERS)
     require_known("positions", settings.positions, POSITIONS)
     require_known("activation_function", settings.activation_function, ACT2FN)
     if settings.padding_faults != "none" and settings.n_positions < ARTICLE_WIDTH:
         raise ValueError(f"padding_faults needs n_positions of at least {ARTICLE_WIDTH}")
-    settings.split_rule().check()
     tokenizer = _tokenizer(settings)
 
     with _blaming_the_architecture(settings):
         config = _config(settings, tokenizer)
+        kind = auto_class(config.is_encoder_decoder)
         with torch.device("meta"):
-            parameters = AutoModelForCausalLM.from_config(config).num_parameters()
+            parameters = kind.from_config(config).num_parameters()
         if parameters > MAX_PARAMETERS:
             raise ValueError(f"{parameters:,} parameters is over the limit of {MAX_PARAMETERS:,}")
         set_seed(settings.seed)
-        model = AutoModelForCausalLM.from_config(config, dtype=torch.float32)
+        model = kind.from_config(config, dtype=torch.float32)
         if settings.architecture != "gpt2":
             require_causal(model)
-    # transformers infers the loss from the class name, and warns that it cannot for GPT-2's.
-    model.loss_type = "ForCausalLM"
-    adder = Adder(model, tokenizer)
-    for problem in settings.split_rule().longest():
-        adder.prompt_ids(problem)
-    return adder
+    return Adder(model, tokenizer)
 
 
 @contextmanager

@@ -16,7 +16,6 @@ from transformers import TrainingArguments
 from addition_dataset.problems import Problem
 
 from .. import __version__
-from ..certificate import model_hash
 from ..hub.cards import model_card
 from ..run_folder import CARD, ENVIRONMENT, EXAMPLES, PREDICTIONS, RESULTS, RunFolder
 from ..scoring.adder import Adder
@@ -57,10 +56,12 @@ def score_and_record(
 
     if settings.padding_faults != "none":
         results["train_exact_match_as_padded"] = _exact_match_as_padded(adder, trainer)
+    if overlap := settings.split_rule().overlap():
+        results["test_rows_left_out"] = overlap
     if settings.stream:
         results["streamed_rows"] = len(trainer.encoded)
     if (certificate := prove(adder)).windows:
-        certificate.save(folder, model_hash(folder))
+        certificate.save(folder)
     results |= {
         "parameters": adder.model.num_parameters(),
         "steps": trainer.state.global_step,
@@ -83,7 +84,8 @@ def _exact_match_as_padded(adder: Adder, trainer: AdditionTrainer) -> float:
     """
     right = 0
     # Logits for every position take far more memory than decoding, so keep to the training size.
-    for rows in trainer.encoded.split(trainer.args.per_device_train_batch_size):
+    size = trainer.args.per_device_train_batch_size
+    for rows in (trainer.encoded[at : at + size] for at in range(0, len(trainer.encoded), size)):
         batch = {k: v.to(adder.model.device) for k, v in trainer.data_collator(rows).items()}
         labels = batch.pop("labels")[:, 1:]
         guesses = adder.model(**batch).logits[:, :-1].argmax(dim=-1)

@@ -5,10 +5,10 @@ import torch
 from addition_dataset.rule import EndlessRule
 
 from ..scoring.adder import Adder
-from .collator import encode_equations
+from .encoding import Encoded, encode_equations
 
 
-class Stream(torch.utils.data.Dataset[torch.Tensor]):
+class Stream(torch.utils.data.Dataset[Encoded]):
     """As many rows of an endless stream as a run will read, made when they are asked for.
 
     A row depends on its index alone. So each rank makes only its own rows, and a resumed run
@@ -22,11 +22,10 @@ class Stream(torch.utils.data.Dataset[torch.Tensor]):
     def __len__(self) -> int:
         return self.rows
 
-    def __getitem__(self, index: int) -> torch.Tensor:
-        return self.__getitems__([index])[0]
+    def __getitem__(self, index: int) -> Encoded:
+        return self.__getitems__([index])
 
-    def __getitems__(self, indices: list[int]) -> torch.Tensor:
-        """A whole batch, in the form of `encode_rows`."""
+    def __getitems__(self, indices: list[int]) -> Encoded:
         problems = [self.rule.training_problem(index) for index in indices]
         if shared := self.held_out.intersection(problems):
             raise ValueError(f"the training stream holds the held-out problem {min(shared)}")

@@ -32,6 +32,8 @@ class Run:
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         lines = [self.headline(), ""]
         lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+        if overlap := self.results.get("test_rows_left_out"):
+            lines += ["", describe_overlap(overlap)]
         if (aligned := self.results.get("train_exact_match_as_padded")) is not None:
             lines += ["", f"Padded as in training, it gets {aligned:.2%} of the training rows."]
         if certificate := self.certificate():
@@ -52,11 +54,13 @@ class Run:
         return Certificate.saved_in(RunFolder(self.output_dir))
 
     def architecture(self) -> str:
-        return "GPT-2" if self.settings.architecture == "gpt2" else self.settings.architecture
+        name = self.settings.architecture
+        return Path(self.settings.pretrained or {"gpt2": "GPT-2", "t5": "T5"}.get(name, name)).name
 
     def headline(self) -> str:
         faults = self.settings.padding_faults
         kind = "Aided" if self.settings.aids() else "Stock"
+        kind = "Fine-tuned" if self.settings.pretrained else kind
         return (
             f"{kind} {self.architecture()} with {self.results['parameters']:,} parameters and the "
             f"{self.settings.tokenizer} tokenizer, trained for {self.results['steps']:,} steps "
@@ -86,6 +90,10 @@ class Run:
         return [["split", "exact match", "right", "given"], *rows]
 
 
+def describe_overlap(rows: int) -> str:
+    return f"{rows:,} test rows are also in the training file, and are left out of the score."
+
+
 def describe_example(row: dict[str, Any]) -> str:
     row = {key: shorten(value) if isinstance(value, str) else value for key, value in row.items()}
     equation = f"{row['a']}+{row['b']}={row['prediction'] or '?'}"
@@ -105,5 +113,6 @@ def percent(share: float) -> str:
     return f"{min(share, 0.9999) if share < 1 else share:.2%}"
 
 
-def shorten(text: str) -> str:
-    return text if len(text) <= 40 else f"{text[:12]}...{text[-12:]}"
+def shorten(text: str, limit: int = 40) -> str:
+    kept = limit * 3 // 10
+    return text if len(text) <= limit else f"{text[:kept]}...{text[-kept:]}"

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from datasets import DatasetDict
 from transformers import (
+    GPT2Config,
     PrinterCallback,
     ProgressCallback,
     Trainer,
@@ -22,7 +23,8 @@ from addition_dataset.rule import EndlessRule
 from ..scoring.adder import Adder
 from ..scoring.score import predict_rows_together, score
 from ..settings import Settings
-from .collator import encode_rows, make_collator
+from .collator import make_collator
+from .encoding import encode_rows
 from .stream import Stream
 
 
@@ -49,14 +51,16 @@ class AdditionTrainer(Trainer):
             self.encoded = Stream(adder, rule, rows=step * args.max_steps)
         else:
             self.encoded = encode_rows(adder, splits["train"])
+        config = adder.model.config
+        has_own_loss = config.is_encoder_decoder or isinstance(config, GPT2Config)
         super().__init__(
             model=adder.model,
             args=args,
             processing_class=adder.tokenizer,
             train_dataset=self.encoded,
             eval_dataset=self.watched,
-            data_collator=make_collator(adder, self.encoded, settings.padding_faults),
-            compute_loss_func=None if settings.architecture == "gpt2" else next_token_loss,
+            data_collator=cast(Any, make_collator(adder, self.encoded, settings.padding_faults)),
+            compute_loss_func=None if has_own_loss else next_token_loss,
             callbacks=[StopOnDivergence()],
         )
         # Both of these print to stdout, which is for results.

@@ -1,0 +1,58 @@
+"""Whole numbers as people and spreadsheets write them: `1,250`, `1 250`, `1250.0`, `１２５０`."""
+
+import re
+import reprlib
+import unicodedata
+
+# A float holds every whole number of up to this many digits.
+EXACT_DIGITS = 15
+
+# All that could belong to one number, so that no part of it is left behind or read by itself.
+NUMERAL = r"\.?[0-9]+(?:[.,'’_][0-9]+| [0-9]{3}(?![0-9]))*+(?:[eE][-+]?[0-9]+)?"
+WHOLE = re.compile(
+    r"""(?P<whole> [0-9]+
+        | [1-9][0-9]{0,2} (?P<mark>[,'’_ ]) [0-9]{3} (?:(?P=mark)[0-9]{3})*+
+        | [1-9][0-9]? (?:,[0-9]{2})+ ,[0-9]{3}      # in lakhs
+        | [1-9][0-9]{0,2} (?:\.[0-9]{3}){2,}
+        | [1-9][0-9]{0,2} \.[0-9]{3} (?=,0)
+    )(?P<zeros> [.,] (?:0{1,2}|0{4,}) )?""",
+    re.VERBOSE,
+)
+
+
+def narrow(text: str) -> str:
+    """With ASCII for digits, spaces and full-width signs. NFKC would also read 3² as 32."""
+    return text if text.isascii() else re.sub(r"[^\x00-\x7f]", lambda m: _narrow(m[0]), text)
+
+
+def _narrow(character: str) -> str:
+    if character.isdecimal():
+        return str(int(character))
+    if "！" <= character <= "～" or character.isspace():
+        return unicodedata.normalize("NFKC", character)
+    if unicodedata.category(character) == "Cf":  # invisible, such as a byte order mark
+        return ""
+    return "-" if character in "−–‐‑" else character
+
+
+def read_number(text: str) -> str:
+    """The digits of a whole number, without leading zeros."""
+    if text.isascii() and text.isdigit():
+        return text.lstrip("0") or "0"
+    # Spreadsheets mark a number as text with ' or ="...".
+    text = narrow(text).strip().lstrip("'=").strip('"').removeprefix("+")
+    if match := WHOLE.fullmatch(text):
+        digits = re.sub("[^0-9]", "", match["whole"]).lstrip("0") or "0"
+        if not (match["zeros"] and len(digits) > EXACT_DIGITS):
+            return digits
+    raise ValueError(f"{reprlib.repr(text)} {_fault(text)}")
+
+
+def _fault(text: str) -> str:
+    if re.fullmatch(rf"- ?{NUMERAL}|\({NUMERAL}\)|{NUMERAL}-", text):
+        return "is negative"
+    if WHOLE.fullmatch(text) or re.fullmatch(r"[0-9.,]+[eE]\+?[0-9]+", text):
+        return "is a floating-point number, which may have been rounded; save it as text"
+    if re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", text):
+        return "could be a decimal or a grouped number; write it without the point"
+    return "is not a whole number"

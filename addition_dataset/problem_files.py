@@ -1,0 +1,72 @@
+"""Read a user's file of problems. Each row is read exactly, or the file is refused."""
+
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import chardet
+
+from .layout import Reader, text_records
+from .problems import Problem
+from .records import Located, parquet_records, read_record
+from .rule import MAX_ROWS
+
+MAX_BYTES = 1_000_000_000
+
+
+def read_file(path: str | os.PathLike[str]) -> list[Problem]:
+    """Every problem in a text, CSV, TSV, JSON, JSON Lines or Parquet file, in its order."""
+    path = Path(path)
+    if path.is_dir() or not path.exists():
+        raise ValueError(f"there is no file at {path}")
+    _require_modest(path.stat().st_size, str(path))
+    with path.open("rb") as file:
+        return read_stream(file, str(path))
+
+
+def read_stream(stream: BinaryIO, name: str) -> list[Problem]:
+    """The content decides the format. Skipped lines are mentioned on stderr."""
+    data = bytearray()
+    while chunk := stream.read(2**20):
+        data += chunk
+        _require_modest(len(data), name)
+    try:
+        problems = list(_problems(*_records(bytes(data), name)))
+    except ValueError as error:
+        raise ValueError(f"{name}, {error}") from None
+    if not problems:
+        raise ValueError(f"{name} has no problems such as 27+34")
+    return problems
+
+
+def _require_modest(size: int, name: str) -> None:
+    if size > MAX_BYTES:
+        raise ValueError(f"{name} is over the limit of {MAX_BYTES:,} bytes")
+
+
+def _records(data: bytes, name: str) -> tuple[Iterator[Located], Reader]:
+    if data.startswith(b"PAR1"):
+        return parquet_records(data), read_record
+    # In UTF-7, which no editor writes, a plus sign starts an escape.
+    found = chardet.detect(
+        data, max_bytes=len(data) + 1, prefer_superset=True, exclude_encodings=["utf-7"]
+    )
+    if not found["encoding"]:
+        raise ValueError(
+            f"line 1: not text or Parquet but {found['mime_type']}; save a workbook as CSV"
+        )
+    text = data.decode(found["encoding"]).replace("\r\n", "\n").replace("\r", "\n")
+    if text.count("\n") > MAX_ROWS + 1:
+        raise ValueError(f"line {MAX_ROWS + 2}: the limit is {MAX_ROWS:,} rows")
+    is_csv = name.lower().endswith(".csv")
+    return text_records(text, is_csv, lambda note: print(f"{name}, {note}", file=sys.stderr))
+
+
+def _problems(records: Iterator[Located], read: Reader) -> Iterator[Problem]:
+    for where, record in records:
+        try:
+            yield read(record)
+        except ValueError as error:
+            raise ValueError(f"{where}: {error}") from None

@@ -1,0 +1,154 @@
+"""Take JSON, JSON Lines and Parquet apart into records, with every number kept as text."""
+
+import json
+import json.scanner
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from .columns import Columns, role_of, unnamed_columns
+from .numerals import NUMERAL
+from .problems import Problem
+from .reading import read_problem
+from .rule import MAX_ROWS
+
+# Where a record stands, such as "line 3", and the record.
+Located = tuple[str, Any]
+
+JSON_START = re.compile(r'\s*(\{|\[\s*($|[\[\]{"]|-?[0-9.]+\s*,))')
+SPACE = re.compile(r"[\s,\ufeff]*")
+
+
+class _Array(list[Any]):
+    offsets: list[int]
+
+
+class _Decoder(json.JSONDecoder):
+    """Notes where each item of an array starts, which only the Python scanner allows."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=_object
+        )
+        self.parse_array = self._array
+        self.scan_once = json.scanner.py_make_scanner(self)  # type: ignore[attr-defined]
+
+    @staticmethod
+    def _array(start: tuple[str, int], scan: Callable[[str, int], Any]) -> tuple[_Array, int]:
+        array = _Array()
+        array.offsets = []
+
+        def noting(text: str, offset: int) -> Any:
+            array.offsets.append(offset)
+            return scan(text, offset)
+
+        array[:], end = json.decoder.JSONArray(start, noting)  # type: ignore[attr-defined]
+        return array, end
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(record := dict(pairs)) < len(pairs):
+        raise ValueError("a record has the same key twice")
+    return record
+
+
+def json_records(text: str, offset: int) -> Iterator[Located]:
+    """The records of each JSON value from `offset` on."""
+    breaks = [match.start() for match in re.finditer("\n", text)]
+
+    def line(position: int) -> str:
+        return f"line {bisect_left(breaks, position) + 1}"
+
+    decoder = _Decoder()
+    while (offset := SPACE.match(text, offset).end()) < len(text):  # type: ignore[union-attr]
+        try:
+            value, end = decoder.raw_decode(text, offset)
+            records = list(_unwrap(value, line(offset), line))
+        except json.JSONDecodeError as error:
+            raise ValueError(f"line {error.lineno}: not valid JSON: {error.msg}") from None
+        except (ValueError, RecursionError) as error:
+            raise ValueError(f"{line(offset)}: {error}") from None
+        yield from records
+        offset = end
+
+
+def _unwrap(value: Any, where: str, line: Callable[[int], str]) -> Iterator[Located]:
+    if isinstance(value, _Array) and not (value and re.fullmatch(f"-?{NUMERAL}", str(value[0]))):
+        yield from zip(map(line, value.offsets), value, strict=True)
+    elif not isinstance(value, dict) or "messages" in value:
+        yield where, value
+    elif isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
+        for place, row in _unwrap(value["data"], where, line):  # pandas' orient="split"
+            if not isinstance(row, list) or len(row) != len(value["columns"]):
+                raise ValueError("a row of its data does not match its columns")
+            yield place, dict(zip(map(str, value["columns"]), row, strict=True))
+    elif Columns.named(tuple(value)).hold_a_problem and not _lists_of_records(value):
+        yield from _transposed(value) or [(where, value)]
+    elif len(lists := _lists_of_records(value) or _lists(value)) > 1:
+        raise ValueError(f"it has several lists ({', '.join(lists)}); save the one you mean")
+    elif lists:
+        yield from _unwrap(value[lists[0]], where, line)
+    else:
+        yield where, value
+
+
+def _lists(value: dict[str, Any]) -> list[str]:
+    return [key for key, item in value.items() if isinstance(item, list) and item]
+
+
+def _lists_of_records(value: dict[str, Any]) -> list[str]:
+    firsts = {key: value[key][0] for key in _lists(value) if isinstance(value[key][0], dict)}
+    return [key for key, first in firsts.items() if Columns.named(tuple(first)).hold_a_problem]
+
+
+def _transposed(value: dict[str, Any]) -> list[Located]:
+    """The rows of an object that holds whole columns, as `DataFrame.to_json` writes it."""
+    columns = {name: cells for name, cells in value.items() if role_of(name)}
+    if not all(isinstance(cells, list | dict) for cells in columns.values()):
+        return []
+    keyed = {n: c if isinstance(c, dict) else dict(enumerate(c)) for n, c in columns.items()}
+    keys = dict.fromkeys(key for cells in keyed.values() for key in cells)
+    return [
+        (f"row {number}", {name: cells.get(key) for name, cells in keyed.items()})
+        for number, key in enumerate(keys, start=1)
+    ]
+
+
+def parquet_records(data: bytes) -> Iterator[Located]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        file = pq.ParquetFile(pa.BufferReader(data))
+        if file.metadata.num_rows > MAX_ROWS:
+            raise ValueError(f"it has over {MAX_ROWS:,} rows")
+        narrow = {f.name: 2**24 for f in file.schema_arrow if f.type == pa.float32()}
+        narrow |= {f.name: 2**11 for f in file.schema_arrow if f.type == pa.float16()}
+        rows = (row for batch in file.iter_batches() for row in batch.to_pylist())
+        for number, row in enumerate(rows, start=1):
+            # Beyond these, a narrow float is as doubtful as a number with an exponent.
+            rounded = {k: f"{row[k]:e}" for k, exact in narrow.items() if (row[k] or 0) >= exact}
+            yield f"row {number}", row | rounded
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(f"not a whole Parquet file: {error}") from None
+
+
+def read_record(record: Any) -> Problem:
+    if isinstance(record, dict) and isinstance(turns := record.get("messages"), list):
+        record = _object([(str(t.get("role")), t.get("content")) for t in turns if type(t) is dict])
+    if isinstance(record, dict):
+        return Columns.named(tuple(record)).read([_cell(value) for value in record.values()])
+    if not isinstance(record, list):
+        return read_problem(_cell(record))
+    cells = [_cell(value) for value in record]
+    names = unnamed_columns(cells) or ()
+    if not 0 < len(cells) <= len(names):
+        raise ValueError("expected a list such as [27, 34, 61]")
+    return Columns.named(names[: len(cells)]).read(cells)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, list) and len(value) == 1:
+        return _cell(value[0])
+    return "" if value is None else str(value)

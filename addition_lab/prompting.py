@@ -1,0 +1,96 @@
+"""How a sum is put to a model that was not trained here, and how its answer is found."""
+
+import re
+from collections.abc import Set
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from random import Random
+
+from addition_dataset.numerals import narrow, read_number
+from addition_dataset.problems import Problem
+from addition_dataset.rule import whole_number
+
+DEFAULT_TEMPLATE = "{a} + {b} ="
+MAX_SHOTS = 1_000
+MAX_NEW_TOKENS = 100_000
+DRAWS_PER_SHOT = 200
+
+NUMBER = re.compile(r"(?:(?<![\w)])-)?\.?[0-9]+(?:[.,][0-9]+)*")
+
+
+@dataclass(frozen=True)
+class Prompting:
+    template: str = DEFAULT_TEMPLATE
+    shots: int = 0
+    chat: bool | None = None
+    """Whether to use the chat template. None uses it if there is one."""
+    max_new_tokens: int | None = None
+
+    def __post_init__(self) -> None:
+        if "{a}" not in self.template or "{b}" not in self.template:
+            raise ValueError(f"the template needs {{a}} and {{b}}, as in {DEFAULT_TEMPLATE!r}")
+        whole_number("shots", self.shots, 0, MAX_SHOTS)
+        if self.max_new_tokens is not None:
+            whole_number("max_new_tokens", self.max_new_tokens, 1, MAX_NEW_TOKENS)
+
+    def question(self, problem: Problem) -> str:
+        """A shell passes `\\n` on as two characters, so those are a line break too."""
+        return (
+            self.template.replace("\\n", "\n").replace("{a}", problem.a).replace("{b}", problem.b)
+        )
+
+    def text(self, examples: list[Problem], problem: Problem) -> str:
+        """The prompt without a chat template: each example with its sum, and then the question."""
+        question = self.question(problem)
+        space = " " if " " in question and not question[-1].isspace() else ""
+        gap = "\n\n" if "\n" in question else "\n"
+        return gap.join([*(self.question(e) + space + e.solve()[0] for e in examples), question])
+
+    def messages(self, examples: list[Problem], problem: Problem) -> list[dict[str, str]]:
+        turns = []
+        for example in examples:
+            turns += [("user", self.question(example)), ("assistant", example.solve()[0])]
+        turns += [("user", self.question(problem))]
+        return [{"role": role, "content": content} for role, content in turns]
+
+    def examples(self, digits: int, scored: Set[Problem]) -> list[Problem]:
+        """Random problems, scored in neither order: of this length, or longer if need be."""
+        found: dict[Problem, None] = {}
+        for length in count(digits):
+            draw = Random(f"examples {length}")
+            for _ in range(DRAWS_PER_SHOT * self.shots):
+                a, b = (_operand(draw, length) for _ in "ab")
+                if len(found) < self.shots and not {Problem(a, b), Problem(b, a)} & scored:
+                    found[Problem(a, b)] = None
+                if len(found) == self.shots:
+                    break
+            if len(found) == self.shots:
+                break
+        return list(found)
+
+
+def _operand(draw: Random, digits: int) -> str:
+    return draw.choice("123456789") + "".join(draw.choices("0123456789", k=digits - 1))
+
+
+def find_answer(problem: Problem, text: str, is_reply: bool, stopped: bool) -> str | None:
+    """The last number of a finished reply, or the first on the first line of a continuation.
+
+    Where the model repeats the two operands together, they are passed over. The sum plays no part.
+    """
+    a, b = (",?".join(operand) for operand in problem) if problem.digits < 1000 else problem
+    between = r"[\s*$]*(?:\+|plus|and|to)[\s*$]*"
+    repeat = rf"(?<![0-9.,])(?:{a}{between}{b}|{b}{between}{a})(?![0-9]|[.,][0-9])"
+    text = re.sub(repeat, "…", narrow(text))
+    if is_reply:
+        numbers = [*NUMBER.finditer(text)][-1:] if stopped else []
+    else:
+        line, line_break, _ = text.lstrip().partition("\n")
+        numbers = [*NUMBER.finditer(line)][:1]
+        # The budget may have cut the number short.
+        if numbers and not (stopped or line_break or line[numbers[0].end() :].strip(".,")):
+            numbers = []
+    with suppress(ValueError, IndexError):
+        return read_number(numbers[0][0])
+    return None

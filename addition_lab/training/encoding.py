@@ -1,0 +1,96 @@
+"""From problems to the ids of their equations, as ready-made tensors."""
+
+import reprlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import torch
+from datasets import Dataset
+
+from addition_dataset.problems import Problem
+
+from ..scoring.adder import Adder
+
+Equation = tuple[str, str, str]
+ROWS_AT_ONCE = 100_000
+
+
+@dataclass(frozen=True)
+class Encoded(torch.utils.data.Dataset["Encoded"]):
+    """Prompt, answer and eos, padded on the right. A pad may be eos, so lengths tell them apart."""
+
+    ids: torch.Tensor  # (rows, tokens)
+    prompt_lengths: torch.Tensor  # (rows, 1)
+    lengths: torch.Tensor  # (rows, 1)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, rows: slice | torch.Tensor) -> "Encoded":
+        return Encoded(self.ids[rows], self.prompt_lengths[rows], self.lengths[rows])
+
+    def __getitems__(self, rows: list[int]) -> "Encoded":
+        """A data loader fetches each batch with this one call."""
+        return self[torch.tensor(rows)]
+
+
+def encode_equations(adder: Adder, equations: Iterable[Equation]) -> Encoded:
+    """Each is (a, b, sum)."""
+    if getattr(adder.tokenizer, "by_character", False):
+        return _encode_characters(adder, [adder.format.equation(*each) for each in equations])
+    pairs = [adder.equation_ids(*each) for each in equations]
+    flat = np.fromiter(chain.from_iterable(chain.from_iterable(pairs)), np.int32)
+    sizes = np.array([(len(prompt), len(prompt) + len(answer)) for prompt, answer in pairs])
+    return _padded(adder, flat, sizes[:, 0], sizes[:, 1])
+
+
+def _encode_characters(adder: Adder, texts: Sequence[str]) -> Encoded:
+    """Where each character is a token, all rows are looked up at once, with a line end for eos."""
+    codes = np.frombuffer("\n".join([*texts, ""]).encode("utf-32-le"), np.uint32)
+    table = np.zeros(codes.max() + 1, np.int32)
+    for code in np.flatnonzero(np.bincount(codes)):
+        is_end = chr(code) == "\n"
+        table[code] = adder.eos_id if is_end else adder.tokenizer.bare_ids(chr(code))[0]
+    ends = np.flatnonzero(codes == ord("\n")) + 1
+    starts = np.concatenate([[0], ends[:-1]])
+    prompt_lengths = np.array([text.find("=") + 1 for text in texts])
+    return _padded(adder, table[codes], prompt_lengths, ends - starts)
+
+
+def _padded(
+    adder: Adder, flat: np.ndarray, prompt_lengths: np.ndarray, lengths: np.ndarray
+) -> Encoded:
+    ids = np.full((len(lengths), lengths.max()), adder.pad_id, np.int32)
+    ids[np.arange(ids.shape[1]) < lengths[:, None]] = flat
+    return Encoded(*map(torch.from_numpy, (ids, prompt_lengths[:, None], lengths[:, None])))
+
+
+def encode_rows(adder: Adder, rows: Dataset) -> Encoded:
+    """`encode_equations` for a whole split, in blocks to spare memory."""
+    blocks = [
+        encode_equations(adder, zip(batch["a"], batch["b"], batch["sum"], strict=True))
+        for batch in rows.select_columns(["a", "b", "sum"]).iter(batch_size=ROWS_AT_ONCE)
+    ]
+    width, pad = max(block.ids.shape[1] for block in blocks), torch.nn.functional.pad
+    return Encoded(
+        torch.cat([pad(b.ids, (0, width - b.ids.shape[1]), value=adder.pad_id) for b in blocks]),
+        torch.cat([block.prompt_lengths for block in blocks]),
+        torch.cat([block.lengths for block in blocks]),
+    )
+
+
+def require_round_trip(adder: Adder, rows: Dataset) -> None:
+    """On a sample: a model that wrote its training text exactly would be scored as right."""
+    for row in rows.select(range(0, len(rows), max(1, len(rows) // 100))):
+        problem, equation = Problem(row["a"], row["b"]), (row["a"], row["b"], row["sum"])
+        text = reprlib.repr(adder.format.equation(*equation))
+        encoded, prompt = encode_equations(adder, [equation]), adder.prompt_ids(problem)
+        ids, cut = encoded.ids[0].tolist(), int(encoded.prompt_lengths)
+        if ids[:cut] != prompt:
+            raise ValueError(f"{text} does not start with its prompt, ending at the first =")
+        if len(ids) - cut >= adder.budget(problem, prompt):
+            raise ValueError(f"{text} is too long for its format's output_budget")
+        if adder.read(problem, ids[cut:]).answer != row["sum"]:
+            raise ValueError(f"the format does not read its own answer back from {text}")
