@@ -9,21 +9,25 @@ from typing import Self
 
 from .numerals import NUMERAL, narrow, read_number
 from .problems import Problem
-from .reading import MAX_CHARACTERS, read_problem, require_answer
+from .reading import MAX_CHARACTERS, OPERATION, read_problem, require_answer
 
 TERM = "(?:operand|addend|summand|number|num|term|value|val|input|arg|int|op|n|x|数)"
 # A name is matched in lower case, with only its letters, digits and plus signs.
 ROLES = {
     "a": f"a|x|left|lhs|augend|足される数|{TERM}(?:1|a|one)|(?:first|1st|left){TERM}?",
     "b": f"b|y|right|rhs|addend|足す数|{TERM}(?:2|b|two)|(?:second|2nd|right){TERM}?",
-    "sum": r"(?:correct|expected|final|gold)?(?:sum|answer|result|total)s?|ans|target|label|"
-    r"expected|solution|a\+b|x\+y|c|z|答え?|和|合計",
-    "reply": "output|completion|response|assistant",
-    "question": "question|context|input|prompt|problem|text|equation|expression|query|"
-    "instruction|task|user|q|問題|式",
-    "operation": "op|operator|operation|sign",
-    "foreign": f"difference|product|quotient|{TERM}3|(?:third|3rd){TERM}?",
+    "sum": r"(?:correct|expected|final|gold|true|ground|reference)?(?:sum|summe|answer|result|"
+    r"total|truth|target|solution)s?(?:ab)?|ans|ideal|expected(?:output)?|a\+b|x\+y|c|z|答え?|和|合計",
+    "reply": "output|completion|response|assistant|label",
+    "question": "(?:question|input|prompt|problem)s?|context|text|equation|expression|query|"
+    "exercise|sentence|user|q|問題|式",
+    "instruction": "instruction|task|type|kind|category",
+    "operation": "op|operator|operation|sign|symbol",
+    "index": "id|idx|index",
+    "foreign": "diff(?:erence)?|product|quotient|minuend|subtrahend|multipl.*|divi(?:dend|sor)|"
+    f"ab|xy|{TERM}[03]|(?:third|3rd){TERM}?",
 }
+MAX_COLUMNS = 1_000
 # The name of a column to the left of a table without a header, which must stay empty.
 MARGIN = "\n"
 ADDING = re.compile(r"\+|add|addition|plus|sum")
@@ -43,6 +47,8 @@ class Columns:
     @classmethod
     @lru_cache(maxsize=64)
     def named(cls, names: tuple[str, ...]) -> Self:
+        if len(names) > MAX_COLUMNS:
+            raise ValueError(f"a row may have at most {MAX_COLUMNS:,} columns")
         at: dict[str | None, list[int]] = {role: [] for role in [*ROLES, None]}
         for index, name in enumerate(names):
             if name.strip():
@@ -50,6 +56,8 @@ class Columns:
         if at["question"] and bool(at["a"]) != bool(at["b"]):  # as in Q and A
             at["sum"] += at["a"] + at["b"]
             at["a"], at["b"] = [], []
+        if len(at["b"]) == 2 and names[at["b"][1]].strip() in "yY":  # as in x1, x2 and y
+            at["sum"].append(at["b"].pop())
         return cls(at)
 
     @property
@@ -61,14 +69,19 @@ class Columns:
         if max(map(len, cells), default=0) > MAX_CHARACTERS:
             raise ValueError(f"a cell may have at most {MAX_CHARACTERS:,} characters")
         if self.at["foreign"]:
-            raise ValueError("it has a column for a third term or another operation")
+            raise ValueError(
+                "it has a column for a third term or another operation; name the operands a and b"
+            )
         for index in self.at["operation"]:
             if not ADDING.fullmatch(narrow(cells[index]).strip("' ").casefold()):
                 raise ValueError(f"{reprlib.repr(cells[index])} is not an addition")
+        for index in self.at["instruction"]:
+            if (word := OPERATION.search(cells[index].casefold())) and word[0] != "plus":
+                raise ValueError(f"{word[0]!r} is another operation")
         problem, *others = self._problems(cells)
         if any(other != problem for other in others):
             raise ValueError("its cells state different problems")
-        for index in self.at["sum"] or self.at["reply"]:
+        for index in [i for i in self.at["sum"] if cells[i].strip()] or self.at["reply"]:
             require_answer(problem, cells[index])
         return problem
 
@@ -83,13 +96,19 @@ class Columns:
             return found
         if pairs:
             raise ValueError("an operand is missing")
-        if questions:
-            return [read_problem(max(questions, key=len))]
-        raise ValueError("it has neither the keys a and b, nor one such as question or prompt")
+        if questions := questions + [cells[index] for index in self.at["instruction"]]:
+            return [read_problem(max(questions, key=_has_numbers))]
+        raise ValueError(
+            "it has neither the keys or columns a and b, nor one such as question or prompt"
+        )
 
 
 def _has_numbers(text: str) -> bool:
     return bool(re.search(r"\d", text)) and not re.fullmatch(r"[^\W\d]*\d+\.?", text.strip())
+
+
+def _asks(cell: str) -> bool:
+    return bool(re.search(r"\d\s*(\+|plus|and|to)\s*\d", cell))
 
 
 def unnamed_columns(cells: Sequence[str]) -> tuple[str, ...] | None:
@@ -103,8 +122,10 @@ def unnamed_columns(cells: Sequence[str]) -> tuple[str, ...] | None:
         names = ("a", "b", "sum")
     elif numeric[:3] == [True, False, True] and len(filled[1]) == 1:
         names = ("a", "operator", "b", "=", "sum") if "=" in filled else ("a", "operator", "b", "c")
-    elif filled and not numeric[0] and re.search(r"\d\s*(\+|plus|and|to)\s*\d", filled[0]):
+    elif filled and _asks(filled[0]):
         names = ("question", "sum")
+    elif numeric[:2] == [True, False] and _asks(filled[1]):
+        names = ("index", "question", "sum")
     else:
         return None
     return (MARGIN,) * margin + names

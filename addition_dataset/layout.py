@@ -8,16 +8,16 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from .columns import MARGIN, Columns, unnamed_columns
+from .columns import MARGIN, MAX_COLUMNS, Columns, unnamed_columns
 from .problems import Problem
 from .reading import MAX_CHARACTERS, could_be_title, read_problem
 from .records import JSON_START, Located, json_records, read_record
 
 DELIMITERS = "\t;|, "
 MAX_TITLES = 100
-# Blank, a spreadsheet's empty row, or a rule such as that under a Markdown header.
-EMPTY = re.compile(r'[\s\ufeff\x1a,;|"]*|[\s|:+]*[-=_]{3}[-=_\s|:+]*')
-COMMENT = re.compile(r"\s*#(?![0-9]|[,;\t|]|N/A)")
+# Blank, a spreadsheet's empty row, or a rule or fence of Markdown.
+EMPTY = re.compile(r'[\s\ufeff\x1a,;|"]*|[\s|:+]*[-=_]{3}[-=_\s|:+]*|```\w*\s*')
+COMMENT = re.compile(r"\s*#(?![0-9]|[,;\t|]|N/A|[A-Z/0]+[!?])")
 
 Reader = Callable[[Any], Problem]
 Mention = Callable[[str], None]
@@ -53,7 +53,7 @@ def _split(lines: Any, delimiter: str) -> Any:
 def _splits(line: str) -> Iterator[tuple[str, list[str]]]:
     for delimiter in DELIMITERS:
         with suppress(csv.Error):
-            if len(cells := next(_split([line], delimiter))) > 1:
+            if 1 < len(cells := next(_split([line], delimiter))) <= MAX_COLUMNS:
                 yield delimiter, cells
 
 
@@ -64,7 +64,12 @@ def _header(line: str) -> tuple[str, tuple[str, ...]] | None:
         is_title = sum(map(bool, cells)) < 2 or (delimiter == " " and columns.at[None])
         if delimiter == " " and columns.at["a"] and columns.at["b"]:
             is_title = len(columns.at[None]) > 1 or "+" in cells or "and" in cells
-        if columns.hold_a_problem and not is_title and could_be_title(re.sub(r"\B\d", "", line)):
+        # Taken for a title, `id,value` or `minuend,subtrahend` would have its rows added up.
+        is_other = delimiter != " " and (columns.at["index"] or columns.at["foreign"])
+        has_number = any(re.match(r"\s*-?\d+(?!st|nd)", cell) for cell in cells)
+        if (columns.hold_a_problem or is_other) and not is_title and not has_number:
+            while not cells[-1].strip():
+                cells.pop()
             return delimiter, tuple(cells)
     return None
 
@@ -78,10 +83,13 @@ def _table_without_header(
         if not names or (delimiter == " " and not ("a" in names and "operator" not in names)):
             continue
         is_row = _reads(partial(_read_row, names), cells)
-        if delimiter == "," and is_equation and is_row and all(cells) and not is_csv:
+        if delimiter == "," and is_equation and "index" in names and not is_csv:
+            continue
+        is_both = delimiter == "," and is_equation and is_row and all(cells)
+        if is_both and ("index" in names or not is_csv):
             raise ValueError(
                 f"line {number}: the comma in {reprlib.repr(line)} could group digits or part "
-                "cells; add a header, or put = before the sum"
+                "cells; add a header, or leave the comma out"
             )
         if delimiter in "\t;|" or is_row or (delimiter == "," and is_csv):
             return delimiter, names
@@ -112,7 +120,7 @@ def _rows(
     index = start
     try:
         for cells in reader:
-            if tuple(cell.lstrip("\ufeff") for cell in cells) == names or (
+            if tuple(cell.lstrip("\ufeff") for cell in cells[: len(names)]) == names or (
                 COMMENT.match(lines[index]) and not any(cells[1:])
             ):
                 mention(f"line {index + 1}: skipped {reprlib.repr(lines[index])}")

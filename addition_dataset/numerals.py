@@ -22,7 +22,11 @@ WHOLE = re.compile(
 
 def narrow(text: str) -> str:
     """With ASCII for digits, spaces and full-width signs. NFKC would also read 3² as 32."""
-    return text if text.isascii() else re.sub(r"[^\x00-\x7f]", lambda m: _narrow(m[0]), text)
+    if text.isascii():
+        return text
+    # Unlike an ordinary space, these stand between digits only to group them.
+    text = re.sub(r"(?<=\d)[\u00a0\u2009\u202f](?=\d)", "_", text)
+    return re.sub(r"[^\x00-\x7f]", lambda match: _narrow(match[0]), text)
 
 
 def _narrow(character: str) -> str:
@@ -32,7 +36,7 @@ def _narrow(character: str) -> str:
         return unicodedata.normalize("NFKC", character)
     if unicodedata.category(character) == "Cf":  # invisible, such as a byte order mark
         return ""
-    return "-" if character in "−–‐‑" else character
+    return "-" if character == "−" or unicodedata.category(character) == "Pd" else character
 
 
 def read_number(text: str) -> str:

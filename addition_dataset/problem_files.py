@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -32,12 +33,21 @@ def read_stream(stream: BinaryIO, name: str) -> list[Problem]:
     while chunk := stream.read(2**20):
         data += chunk
         _require_modest(len(data), name)
+    read_as = ""
     try:
-        problems = list(_problems(*_records(bytes(data), name)))
+        if data.startswith(b"PAR1"):
+            records, read = parquet_records(bytes(data)), read_record
+        else:
+            text, encoding = _decode(data)
+            if not (text.isascii() or encoding.lower().startswith("utf")):
+                read_as = f" (read as {encoding}; if that is wrong, save it as UTF-8)"
+            mention = partial(print, f"{name},", file=sys.stderr)
+            records, read = text_records(text, name.lower().endswith(".csv"), mention)
+        problems = list(_problems(records, read))
     except ValueError as error:
-        raise ValueError(f"{name}, {error}") from None
+        raise ValueError(f"{name}, {error}{read_as}") from None
     if not problems:
-        raise ValueError(f"{name} has no problems such as 27+34")
+        raise ValueError(f"{name} has no problems such as 27+34{read_as}")
     return problems
 
 
@@ -46,9 +56,7 @@ def _require_modest(size: int, name: str) -> None:
         raise ValueError(f"{name} is over the limit of {MAX_BYTES:,} bytes")
 
 
-def _records(data: bytes, name: str) -> tuple[Iterator[Located], Reader]:
-    if data.startswith(b"PAR1"):
-        return parquet_records(data), read_record
+def _decode(data: bytearray) -> tuple[str, str]:
     # In UTF-7, which no editor writes, a plus sign starts an escape.
     found = chardet.detect(
         data, max_bytes=len(data) + 1, prefer_superset=True, exclude_encodings=["utf-7"]
@@ -60,8 +68,7 @@ def _records(data: bytes, name: str) -> tuple[Iterator[Located], Reader]:
     text = data.decode(found["encoding"]).replace("\r\n", "\n").replace("\r", "\n")
     if text.count("\n") > MAX_ROWS + 1:
         raise ValueError(f"line {MAX_ROWS + 2}: the limit is {MAX_ROWS:,} rows")
-    is_csv = name.lower().endswith(".csv")
-    return text_records(text, is_csv, lambda note: print(f"{name}, {note}", file=sys.stderr))
+    return text, found["encoding"]
 
 
 def _problems(records: Iterator[Located], read: Reader) -> Iterator[Problem]:

@@ -18,16 +18,28 @@ ADDITION = re.compile(
     r"N ?(?:\+|plus|added to|たす|足す) ?N"
     r"|\b(?:add(?:ing|ition)?|sum|total|put together)\b[a-z :]{0,30}N (?:and|to|with) N"
 )
-STATED_SUM = re.compile(r"(?:=|\b(?:is|equals?(?: to)?|makes|a:|answer:)) ?N")
-# Whatever would make the answer something other than the sum of the two numerals.
-ARITHMETIC = re.compile(
-    r"[+*/×÷^%√<>≠≈]|(?<![a-z])-|-(?![a-z])|N!|[a-z]N|N[a-z]|\b(?:x|plus|minus|negative|less|"
-    r"subtract\w*|take away|difference|times|multipl\w*|product|divi\w+|quotient|remainder|twice|"
-    r"doubl\w+|tripl\w+|half|halve\w*|squared?|cubed?|root|power|factorial|mod|modulo|percent|"
-    r"average|mean|round\w*|nearest|base|binary|octal|hex\w*|(?:last|first|units|tens) digit|"
-    r"one|two(?! numbers)|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|"
-    r"(?:twen|thir|for|fif|six|seven|eigh|nine)ty|dozen|hundred|thousand|[mb]illion)\b"
-    r"|ひく|引|かけ|掛|わる|割|倍"
+STATED_SUM = re.compile(r"(?:=|→|\b(?:is|equals?(?: to)?|makes|a:|answer:)) ?N")
+# All that may share a clause with the addition. Anything else could change what is asked.
+HARMLESS = re.compile(
+    r"\b(?:what'?s?|how|much|is|are|does|do|can|you|we|get|if|when|please|tell|give|me|the|these|"
+    r"this|following|two|numbers?|integers?|value|result|answer|sum|total|of|to|add|adding|"
+    r"addition|put|together|up|calculate|compute|evaluate|solve|find|work|out|determine|simplify|"
+    r"equals?|makes|step|by|q|a)\b|(?<=[a-z])-(?=[a-z])|[N =_,;\"'`()\[\]{}…□→、はのを]|いくつ"
+)
+# In the other clauses, such as an instruction, these are refused.
+OPERATION = re.compile(
+    r"\b(?:plus|minus|negat\w+|subtract\w*|take away|difference|times|multipl\w*|product|"
+    r"divi\w+|quotient|remainder|twice|doubl(?:e|ed|ing)(?!-)|tripl\w+|half|halve\w*|squared?|"
+    r"cubed?|root|power|factorial|mod|modulo|percent|average|round\w*|nearest|base|binary|hex\w*|"
+    r"(?:last|first|units|tens) digit|(?:then|and) add|hundred|thousand|million)\b|[×÷^√]"
+)
+LENGTH = re.compile(r"\b[0-9]+[- ]digit")
+# A number that a title may have: `week 3`, `page 1/2`, `sums 1 to 100`, a year.
+LABELLED = re.compile(
+    r"(?:\b(?:week|page|grade|class|set|part|(?:work)?sheet|unit|lesson|chapter|test|quiz|table|day|"
+    r"year|version|v|level|no|rows|addition|sums|problems|jan\w*|feb\w*|mar\w*|apr\w*|may|ju[nl]\w*|"
+    r"aug\w*|sep\w*|oct\w*|nov\w*|dec\w*)[ .,:;#]{0,3}|第)[0-9]+(?:(?:[-/.]| to | of )[0-9]+)?"
+    r"(?:,? 20[0-9]{2})?|[0-9]+[年月日]"
 )
 NO_ANSWER = re.compile(r"[\W_]*|nan?|n/a|#n/a|<na>|null|none", re.IGNORECASE)
 DATE_OR_TIME = re.compile(r"[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{2,4}|[0-9]{1,2}(:[0-9]{2})+")
@@ -56,29 +68,30 @@ def _numerals(text: str) -> list[str]:
         raise ValueError("it has a negative number")
     if re.search(r"N ?(?:\+|plus) ?N ?(?:\+|plus)", outline):
         raise ValueError("it has a third term")
-    addition = ADDITION.search(outline)
-    rest = outline
-    if addition:
-        start = outline.index("N", addition.start())
-        rest = f"{outline[:start]}NN{outline[addition.end() :]}"
-    # Not isdigit or isdecimal: ², ½ and 万 change a number too.
-    numeric = re.search(r"N ?([^\x00-\x7f])", rest)
-    found = numeric[1] if numeric and numeric[1].isnumeric() else None
-    if found or (found := (match := ARITHMETIC.search(rest)) and match[0].replace("N", "")):
-        raise ValueError(f"{found!r} brings in another operation or term")
-    if not addition:
-        raise ValueError("expected something like 27+34")
-    before, _, after = rest.partition("NN")
+    if not (addition := ADDITION.search(outline)):
+        other = OPERATION.search(outline) or re.search(r"(?<=N) ?[-*/x] ?(?=N)", outline)
+        raise ValueError(_foreign(other[0]) if other else "expected something like 27+34")
+    before, after = outline[: outline.index("N", addition.start())], outline[addition.end() :]
     if "N" in before or after.count("N") > bool(STATED_SUM.search(after)):
         raise ValueError("it has a third number")
+    clause = re.split(r"[.?!:。]", before)[-1] + " " + re.split(r"[.?:。]", after)[0]
+    if strange := HARMLESS.sub(" ", clause).split() or OPERATION.findall(f"{before} {after}"):
+        raise ValueError(_foreign(strange[0]))
+    # As a row of a table, `1 127+134 261` would be an index, a problem and its sum.
+    if "N+N" in outline and any(" " in numeral for numeral in numerals):
+        raise ValueError("it has a third number; if spaces group its digits, put spaces around +")
     return numerals
 
 
+def _foreign(word: str) -> str:
+    return f"{reprlib.repr(word.strip())} may bring in another operation or term"
+
+
 def _outline(text: str) -> tuple[str, list[str]]:
-    text = " ".join(narrow(text).casefold().split())
+    text = LENGTH.sub("the", narrow(text).casefold().strip()).replace("$", "").replace("->", "→")
     if numbering := NUMBERING.match(text):
         text = text[numbering.end() :]
-    return re.sub(NUMERAL, "N", text), re.findall(NUMERAL, text)
+    return " ".join(re.sub(NUMERAL, "N", text).split()), re.findall(NUMERAL, text)
 
 
 def require_sum(problem: Problem, stated: str) -> None:
@@ -97,10 +110,10 @@ def require_answer(problem: Problem, answer: str) -> None:
 
 
 def could_be_title(text: str) -> bool:
-    """Whether a line has words or a date, and no sign of being a problem, even a faulty one."""
-    undated = DATE_OR_TIME.sub("date", narrow(text))
-    outline, numerals = _outline(undated)
-    if re.search(r"N ?[+=]|\+ ?N", outline) or not re.search(r"[^\W\dN_]", outline):
+    """Whether a line has no sign of being a problem, even a faulty one."""
+    text = LABELLED.sub("label", DATE_OR_TIME.sub("date", narrow(text).casefold()))
+    outline, numerals = _outline(text)
+    if len(numerals) != 1:
         return not numerals
-    worded = re.sub(r"(?<!N) - | - (?!N)|[a-z]N|N[a-z]\b", " ", outline)
-    return len(numerals) < 2 or not (ARITHMETIC.search(worded) or ADDITION.search(outline))
+    is_cell = re.search(r"(?:^|[,;|]) ?N ?(?:$|[,;|])", outline) or re.search(r"\t[0-9]", text)
+    return not (is_cell or re.search(r"[+=?]|^\W*N[^ ]", outline) or OPERATION.search(outline))

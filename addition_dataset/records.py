@@ -10,14 +10,14 @@ from typing import Any
 from .columns import Columns, role_of, unnamed_columns
 from .numerals import NUMERAL
 from .problems import Problem
-from .reading import read_problem
+from .reading import could_be_title, read_problem
 from .rule import MAX_ROWS
 
 # Where a record stands, such as "line 3", and the record.
 Located = tuple[str, Any]
 
 JSON_START = re.compile(r'\s*(\{|\[\s*($|[\[\]{"]|-?[0-9.]+\s*,))')
-SPACE = re.compile(r"[\s,\ufeff]*")
+SPACE = re.compile(r"(?:[\s,\ufeff]|```)*+")
 
 
 class _Array(list[Any]):
@@ -83,9 +83,9 @@ def _unwrap(value: Any, where: str, line: Callable[[int], str]) -> Iterator[Loca
             if not isinstance(row, list) or len(row) != len(value["columns"]):
                 raise ValueError("a row of its data does not match its columns")
             yield place, dict(zip(map(str, value["columns"]), row, strict=True))
-    elif Columns.named(tuple(value)).hold_a_problem and not _lists_of_records(value):
+    elif Columns.named(tuple(value)).hold_a_problem and not _are_problems(value):
         yield from _transposed(value) or [(where, value)]
-    elif len(lists := _lists_of_records(value) or _lists(value)) > 1:
+    elif len(lists := _lists(value)) > 1:
         raise ValueError(f"it has several lists ({', '.join(lists)}); save the one you mean")
     elif lists:
         yield from _unwrap(value[lists[0]], where, line)
@@ -94,18 +94,27 @@ def _unwrap(value: Any, where: str, line: Callable[[int], str]) -> Iterator[Loca
 
 
 def _lists(value: dict[str, Any]) -> list[str]:
-    return [key for key, item in value.items() if isinstance(item, list) and item]
+    """The keys of the lists that could be rows, and not keywords or the like."""
+    firsts = {key: item[0] for key, item in value.items() if isinstance(item, list) and item}
+    return [key for key, row in firsts.items() if type(row) is not str or not could_be_title(row)]
 
 
-def _lists_of_records(value: dict[str, Any]) -> list[str]:
-    firsts = {key: value[key][0] for key in _lists(value) if isinstance(value[key][0], dict)}
-    return [key for key, first in firsts.items() if Columns.named(tuple(first)).hold_a_problem]
+def _are_problems(value: dict[str, Any]) -> bool:
+    """Whether its key `problems` or the like holds whole records."""
+    cells = [value[key] for key in value if role_of(key) == "question"]
+    records = [c[0] for c in cells if isinstance(c, list) and c and isinstance(c[0], dict | list)]
+    return bool(records) and not _is_chat(value)
+
+
+def _is_chat(value: dict[str, Any]) -> bool:
+    turns = [item[0] for item in value.values() if isinstance(item, list) and item]
+    return any(isinstance(turn, dict) and "role" in turn for turn in turns)
 
 
 def _transposed(value: dict[str, Any]) -> list[Located]:
     """The rows of an object that holds whole columns, as `DataFrame.to_json` writes it."""
     columns = {name: cells for name, cells in value.items() if role_of(name)}
-    if not all(isinstance(cells, list | dict) for cells in columns.values()):
+    if not all(isinstance(cells, list | dict) for cells in columns.values()) or _is_chat(columns):
         return []
     keyed = {n: c if isinstance(c, dict) else dict(enumerate(c)) for n, c in columns.items()}
     keys = dict.fromkeys(key for cells in keyed.values() for key in cells)
@@ -149,6 +158,8 @@ def read_record(record: Any) -> Problem:
 
 
 def _cell(value: Any) -> str:
+    if isinstance(value, list) and value and all(isinstance(turn, dict) for turn in value):
+        return " ".join(str(turn.get("content")) for turn in value if turn.get("role") == "user")
     if isinstance(value, list) and len(value) == 1:
         return _cell(value[0])
     return "" if value is None else str(value)

@@ -190,7 +190,13 @@ def _add_any_model(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("prompting", "For a model not trained here.").add_argument
     add("--template", metavar="TEXT", help=f"the question (default: {DEFAULT_TEMPLATE!r})")
     add("--shots", type=int, metavar="N", help="solved examples before it (default: 0)")
-    add("--chat", type=true_or_false, metavar="true|false", help="use the chat template, if any")
+    add(
+        "--chat",
+        type=true_or_false,
+        metavar="true|false",
+        help="use the chat template, if any",
+        **SWITCH,
+    )
     add("--max_new_tokens", type=int, metavar="N", help="how much the model may write")
 
 

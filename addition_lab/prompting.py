@@ -82,7 +82,7 @@ def find_answer(problem: Problem, text: str, is_reply: bool, stopped: bool) -> s
     a, b = (",?".join(operand) for operand in problem) if problem.digits < 1000 else problem
     between = r"[\s*$]*(?:\+|plus|and|to)[\s*$]*"
     repeat = rf"(?<![0-9.,])(?:{a}{between}{b}|{b}{between}{a})(?![0-9]|[.,][0-9])"
-    text = re.sub(repeat, "…", narrow(text))
+    text = re.sub(repeat, "…", re.sub(r"\{,\}|\\,", ",", narrow(text)))  # LaTeX's groups too
     if is_reply:
         numbers = [*NUMBER.finditer(text)][-1:] if stopped else []
     else:

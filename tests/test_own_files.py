@@ -32,7 +32,7 @@ def test_test_rows_that_training_has_are_reported_and_left_out(sums, tmp_path, c
     train = ["train 1+1", "train 1+2", "train 1+2", "train 20+3"]
     assert rows_of(run) == [*train, "test 2+1", "test 5+5", "test 5+5"]
     assert (run.results["test_rows_left_out"], run.results["test_samples"]) == (2, 3)
-    assert "2 test rows are also in the training file" in str(run)
+    assert "2 of the test rows are also in the training file" in str(run)
 
     (sums / "my_train.txt").unlink()
     result = addition_lab.evaluate(run.output_dir, data=sums / "test_2.csv")

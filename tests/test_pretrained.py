@@ -130,6 +130,7 @@ def test_examples_are_longer_where_a_length_is_used_up():
         (" 61.5\n", False, False, None),
         ("7 + 4 = 11, so **61**.", True, True, "61"),
         ("61 is the sum of 27 and 34.", True, True, "61"),
+        (r"$\boxed{10{,}061}$", True, True, "10061"),
         ("61? No, 62.", True, True, "62"),
         ("27 + 34 =", True, True, None),
         ("It is 61. Next", True, False, None),
@@ -162,6 +163,12 @@ def test_a_run_can_be_fine_tuned_too(trained, tmp_path):
         pretrained=trained.output_dir, limit=20, max_steps=1, output_dir=tmp_path
     )
     assert run.results["train_exact_match"] == trained.results["train_exact_match"] > 0.9
+    assert run.results["test_rows_in_pretraining"] == 0
+    narrower = {"limit": 20, "train_bound": 8, "max_steps": 1, "output_dir": tmp_path / ".again"}
+    # Operands up to 10, but not both up to 8, and not 10+10.
+    assert "35 of the test rows trained" in str(
+        addition_lab.train(pretrained=trained.output_dir, **narrower)
+    )
 
 
 def test_a_hub_id_opens_like_a_folder(models, hub):
@@ -175,7 +182,8 @@ def test_a_hub_id_opens_like_a_folder(models, hub):
 def test_a_models_own_code_runs_only_when_asked(models, command, tmp_path):
     folder = shutil.copytree(models / "base", tmp_path / "custom")
     (folder / "mine.py").write_text(
-        f"from transformers import GPT2Config, GPT2LMHeadModel\nopen({str(tmp_path / 'ran')!r}, 'w')\n"
+        "from transformers import GPT2Config, GPT2LMHeadModel\n"
+        f"open({str(tmp_path / 'ran')!r}, 'w')\n"
         "class Config(GPT2Config): model_type = 'mine'\n"
         "class Model(GPT2LMHeadModel): config_class = Config\n"
     )

@@ -43,6 +43,21 @@ SAVED = {
     "as-text.csv": 'a,b\n="27",\'34\n1250,8750\na,b\n27,34',
     "questions.csv": 'Q,A\nWhat is 27 plus 34?,61\n"1,250+8,750","10,000"\n27+34,',
     "bare-questions.csv": "27+34,61\n1250+8750,10000\n27+34,61",
+    "numbered.tsv": "Page 1/2\n1\t27+34\n2\t1250+8750\t10000\n3\t27+34",
+    "features.csv": "x1,x2,y\n27,34,61\n1250,8750,10000\n27,34,61",
+    "evals.jsonl": lines(
+        *each(lambda a, b, c: {"input": [{"role": "user", "content": f"{a}+{b}"}], "ideal": c})
+    ),
+    "with-shots.jsonl": lines(
+        *each(
+            lambda a, b, c: {
+                "task": "arith_2da",
+                "question": f"{a}+{b}",
+                "shots": [{"a": 1, "b": 2}],
+            }
+        )
+    ),
+    "wrapped.json": json.dumps({"problems": each(lambda a, b, c: {"a": a, "b": b})}),
     "signs.tsv": "27\t+\t34\t=\t61\n1250\t+\t8750\t=\t\n27\t+\t34\t=\t61",
     "table.md": "| x | y |\n|---|--:|\n| 27 | 34 |\n| 1,250 | 8,750 |\n| 27 | 34 |",
     "numbers.jsonl": lines(*each(lambda a, b, c: {"A": a, "B": str(b), "sum": None})),
@@ -106,6 +121,14 @@ def test_long_numbers_keep_every_digit(read, content):
         ("x.txt", "2O+34\n1+1", 1, "not an addition"),
         ("x.txt", "1+1\nthe end", 2, "not an addition"),
         ("x.txt", "270+340,610", 1, "could group digits or part cells"),
+        ("x.txt", "Tom has 27 apples and eats 3.\n1+1", 1, "not an addition"),
+        ("x.csv", "NA,34,61\n1,2,3", 1, "not an addition"),
+        ("x.csv", "a,b\n#REF!,\n1,2", 2, "operand is missing"),
+        ("x.csv", "1,127+134", 1, "could group digits or part cells"),
+        ("x.csv", "id,value\n1,27", 2, "neither the keys"),
+        ("x.csv", "a,b,a-b\n34,27,7", 2, "another operation"),
+        ("x.csv", "a,b,type\n34,27,subtraction", 2, "another operation"),
+        ("x.csv", "a,b,\n1,250,8750", 2, "beyond the columns"),
         ("x.csv", "270+340,611", 1, "wrong sum"),
         ("x.csv", "a,b\n1,2\n1.23457E+17,5", 3, "rounded"),
         ("x.csv", 'a,b,note\n1,2,"x\ny"\n-1,5,', 4, "negative"),

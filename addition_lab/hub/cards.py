@@ -38,7 +38,7 @@ Accuracy is exact match of greedy decoding from the prompt alone, on every row. 
 from one seed. "Given" is the knowledge that was built in, not learned.
 
 {table}
-
+{remarks}
 ## Where it fails
 
 {failures}
@@ -79,6 +79,7 @@ def model_card(run: Run, adder: Adder, model_id: str = ".", notes: str = "") -> 
         snippet=_fenced(snippet(run, adder, model_id), "python"),
         rule=run.settings.split_rule(),
         table=_table(*run.table(_as_text(run.settings.given))),
+        remarks="".join(f"\n{remark}\n" for remark in run.remarks()),
         failures=_failures(run, adder),
         certificate=proof,
         recipe=_fenced(dump_recipe(run.settings).rstrip(), "yaml"),

@@ -19,7 +19,7 @@ from addition_tokenizers.text import EOS
 from ..settings import PRETRAINED
 from . import windowed
 from .decoding import Prediction, Request, generate_in_batches, make_greedy, positions_of
-from .loading import load_folder, require_known_tokens
+from .loading import encode, load_folder
 
 
 class Adder:
@@ -161,9 +161,7 @@ class FineTuned(Adder):
         return self._ids(prompt + equals, special=True), [*self._ids(rest), self.eos_id]
 
     def _ids(self, text: str, special: bool = False) -> list[int]:
-        ids = self.tokenizer.encode(text, add_special_tokens=special, verbose=False)
-        require_known_tokens(self.tokenizer, text, ids)
-        return ids
+        return encode(self.tokenizer, text, special, not self.model.config.is_encoder_decoder)
 
     def read(self, problem: Problem, ids: list[int]) -> Prediction:
         written = list(takewhile(self.eos_id.__ne__, ids))

@@ -7,25 +7,24 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
-import pyarrow.parquet as pq
 import torch
 
 import addition_dataset
 from addition_dataset.problems import Problem
 from addition_dataset.reading import read_problem
-from addition_dataset.rule import EndlessRule
 from addition_dataset.splits import split_rule
 
 from ..certificate import Certificate
 from ..hub.fetch import find_run
 from ..plugins import Plugins, load_plugins
 from ..prompting import Prompting
-from ..run_folder import PREDICTIONS, RESULTS, RunFolder
+from ..run_folder import RunFolder
 from ..settings import Settings, require_known
 from .adder import Adder
 from .loading import load_pretrained
 from .prompted import Prompted
 from .proof import prove
+from .seen import seen_in_training
 
 Model = str | os.PathLike[str]
 
@@ -97,8 +96,13 @@ def evaluate(
     table = predict_rows(adder, rows, BATCH_SIZE, progress="Scoring")
     result = score(table) | {
         "unrepresentable": table["output"].null_count,
-        "seen_in_training": _seen_in_training(RunFolder(folder), asked) if folder else None,
+        "seen_in_training": seen_in_training(RunFolder(folder), asked) if folder else None,
     }
+    if result["unrepresentable"]:
+        try:
+            adder.prompt_ids(asked[table["output"].to_pylist().index(None)])
+        except ValueError as error:
+            print(f"The first row beyond this model: {error}", file=sys.stderr)
     if by_length or not folder:
         result["by_digits"] = score_by_length(table)
     if isinstance(adder, Prompted):
@@ -124,34 +128,6 @@ def _open(
     dtype = "auto" if device else torch.float32
     network, tokenizer = load_pretrained(str(model), trust_remote_code, dtype)
     return Prompted(network.to(device), tokenizer, prompting, scored), None
-
-
-def _seen_in_training(folder: RunFolder, asked: Sequence[Problem]) -> int | None:
-    try:
-        settings = folder.settings()
-    except ValueError:  # such as a dataset from a plugin that is not loaded
-        return None
-    if not settings:
-        return None
-    rule = settings.split_rule()
-    trained_on: Iterable[Problem]
-    if settings.data:  # the files may have moved or changed
-        if not (recorded := folder.path / PREDICTIONS).is_file():
-            return None
-        rows = pq.read_table(recorded, filters=[("split", "=", "train")]).to_pydict()
-        trained_on = map(Problem, rows["a"], rows["b"])
-    else:
-        trained_on = rule.problems("train")
-    if isinstance(rule, EndlessRule):
-        if all(problem.digits > rule.train_digits for problem in asked):
-            return 0
-        if settings.stream:
-            if not folder.finished:
-                return None
-            streamed = folder.read_json(RESULTS)["streamed_rows"]
-            trained_on = map(rule.training_problem, range(streamed))
-    seen = set(asked).intersection(trained_on)
-    return sum(problem in seen for problem in asked)
 
 
 def certify(model: Model, *, plugin: Plugins = None) -> dict[str, Any]:

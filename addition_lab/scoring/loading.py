@@ -102,11 +102,16 @@ def require_causal(model: Any) -> None:
         raise ValueError("it is not causal: a token changes the logits before it")
 
 
-def require_known_tokens(tokenizer: Any, text: str, ids: list[int]) -> None:
+def encode(tokenizer: Any, text: str, special: bool, is_continued: bool = False) -> list[int]:
+    """Raises if a character would be lost. Text that the model continues must not end in eos."""
+    ids = tokenizer.encode(text, add_special_tokens=special, verbose=False)
+    if special and is_continued and ids[-1:] == [tokenizer.eos_token_id]:
+        ids.pop()
     # GPT-2 and others name their eos as the unknown token, and never need one.
     unknown = tokenizer.unk_token_id
     if unknown in ids and tokenizer.unk_token not in text and unknown != tokenizer.eos_token_id:
         raise ValueError(f"the model's tokenizer lacks some character of {reprlib.repr(text)}")
+    return ids
 
 
 def _read_config(path: Path) -> dict[str, Any]:

@@ -7,11 +7,13 @@ from functools import cache, partial
 from itertools import takewhile
 from typing import Any
 
+from jinja2 import TemplateError
+
 from addition_dataset.problems import Problem
 
 from ..prompting import Prompting, find_answer
 from .decoding import Prediction, Request, generate_in_batches, make_greedy, positions_of
-from .loading import require_known_tokens
+from .loading import encode
 
 # New tokens allowed, beside two for each digit of the operands.
 ROOM_FOR_A_LINE = 16
@@ -42,18 +44,21 @@ class Prompted:
         examples = self._examples(problem.digits)
         if not self.chat:
             return self.prompting.text(examples, problem)
-        return self.tokenizer.apply_chat_template(
-            self.prompting.messages(examples, problem), tokenize=False, add_generation_prompt=True
-        )
+        messages = self.prompting.messages(examples, problem)
+        try:
+            return self.tokenizer.apply_chat_template(
+                messages, tokenize=False, add_generation_prompt=True
+            )
+        except TemplateError as error:
+            raise ValueError(f"the chat template failed: {error}; try --chat false") from None
 
     def prompt_ids(self, problem: Problem) -> list[int]:
         """Raises if the tokenizer would lose some of the prompt, or it leaves no room to answer."""
         positions = positions_of(self.model)
         if problem.digits < positions:
             # A chat template writes its own special tokens.
-            prompt, special = self.prompt(problem), not self.chat
-            ids = self.tokenizer.encode(prompt, add_special_tokens=special, verbose=False)
-            require_known_tokens(self.tokenizer, prompt, ids)
+            is_continued = not self.model.config.is_encoder_decoder
+            ids = encode(self.tokenizer, self.prompt(problem), not self.chat, is_continued)
             if self._room(ids) > problem.digits + 1:
                 return ids
         raise ValueError(

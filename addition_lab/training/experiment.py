@@ -19,7 +19,6 @@ from .checkpoints import SealCheckpoints, newest_whole_checkpoint
 from .encoding import require_round_trip
 from .model import fresh_adder
 from .results import score_and_record
-from .summary import describe_overlap
 from .trainer import AdditionTrainer
 
 
@@ -36,8 +35,6 @@ def run_experiment(
                 f"{len(shared):,} problems are in both splits, such as {min(shared)} "
                 f"in {one} and {other}"
             )
-    if (overlap := settings.split_rule().overlap()) and arguments.process_index == 0:
-        print(describe_overlap(overlap), file=sys.stderr)
     require_round_trip(adder, splits["train"])
     batch = arguments.train_batch_size * arguments.world_size
     if settings.dataloader_drop_last and not settings.stream and len(splits["train"]) < batch:

@@ -17,10 +17,12 @@ from addition_dataset.problems import Problem
 
 from .. import __version__
 from ..hub.cards import model_card
+from ..hub.fetch import find_run
 from ..run_folder import CARD, ENVIRONMENT, EXAMPLES, PREDICTIONS, RESULTS, RunFolder
 from ..scoring.adder import Adder
 from ..scoring.proof import prove
 from ..scoring.score import predict_rows_together, score, score_by_length
+from ..scoring.seen import seen_in_training
 from ..settings import Settings
 from .collator import IGNORED
 from .summary import Run
@@ -58,6 +60,9 @@ def score_and_record(
         results["train_exact_match_as_padded"] = _exact_match_as_padded(adder, trainer)
     if overlap := settings.split_rule().overlap():
         results["test_rows_left_out"] = overlap
+    if settings.pretrained and (parent := find_run(settings.pretrained)):
+        tested = list(map(Problem, splits["test"]["a"][:], splits["test"]["b"][:]))
+        results["test_rows_in_pretraining"] = seen_in_training(RunFolder(parent), tested)
     if settings.stream:
         results["streamed_rows"] = len(trainer.encoded)
     if (certificate := prove(adder)).windows:

@@ -32,8 +32,8 @@ class Run:
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         lines = [self.headline(), ""]
         lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
-        if overlap := self.results.get("test_rows_left_out"):
-            lines += ["", describe_overlap(overlap)]
+        for remark in self.remarks():
+            lines += ["", remark]
         if (aligned := self.results.get("train_exact_match_as_padded")) is not None:
             lines += ["", f"Padded as in training, it gets {aligned:.2%} of the training rows."]
         if certificate := self.certificate():
@@ -50,6 +50,18 @@ class Run:
         ]
         return "\n".join(lines)
 
+    def remarks(self) -> list[str]:
+        """What a reader of the scores must know."""
+        counted = {
+            "test_rows_left_out": "are also in the training file, and are left out of the score",
+            "test_rows_in_pretraining": "trained the run that this one started from",
+        }
+        return [
+            f"{self.results[key]:,} of the test rows {remark}."
+            for key, remark in counted.items()
+            if self.results.get(key)
+        ]
+
     def certificate(self) -> Certificate | None:
         return Certificate.saved_in(RunFolder(self.output_dir))
 
@@ -60,10 +72,11 @@ class Run:
     def headline(self) -> str:
         faults = self.settings.padding_faults
         kind = "Aided" if self.settings.aids() else "Stock"
+        tokenizer = "its own" if self.settings.pretrained else f"the {self.settings.tokenizer}"
         kind = "Fine-tuned" if self.settings.pretrained else kind
         return (
-            f"{kind} {self.architecture()} with {self.results['parameters']:,} parameters and the "
-            f"{self.settings.tokenizer} tokenizer, trained for {self.results['steps']:,} steps "
+            f"{kind} {self.architecture()} with {self.results['parameters']:,} parameters and "
+            f"{tokenizer} tokenizer, trained for {self.results['steps']:,} steps "
             f"in {self.results['train_seconds']:.0f} s."
             + ("" if faults == "none" else f" Deliberate padding faults: {faults}.")
         )
@@ -88,10 +101,6 @@ class Run:
             for name, score in self.scores().items()
         ]
         return [["split", "exact match", "right", "given"], *rows]
-
-
-def describe_overlap(rows: int) -> str:
-    return f"{rows:,} test rows are also in the training file, and are left out of the score."
 
 
 def describe_example(row: dict[str, Any]) -> str:

@@ -10,7 +10,6 @@ from transformers import (
     GPT2Config,
     PrinterCallback,
     ProgressCallback,
-    Trainer,
     TrainerControl,
     TrainerState,
     TrainingArguments,
@@ -25,6 +24,7 @@ from ..scoring.score import predict_rows_together, score
 from ..settings import Settings
 from .collator import make_collator
 from .encoding import encode_rows
+from .lean import LeanTrainer
 from .stream import Stream
 
 
@@ -33,7 +33,7 @@ def next_token_loss(outputs: Any, labels: Any, num_items_in_batch: Any = None) -
     return ForCausalLMLoss(outputs.logits, labels, outputs.logits.shape[-1], num_items_in_batch)
 
 
-class AdditionTrainer(Trainer):
+class AdditionTrainer(LeanTrainer):
     def __init__(
         self, adder: Adder, splits: DatasetDict, settings: Settings, args: TrainingArguments
     ) -> None:
