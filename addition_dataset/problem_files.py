@@ -34,6 +34,7 @@ def read_stream(stream: BinaryIO, name: str) -> list[Problem]:
         data += chunk
         _require_modest(len(data), name)
     read_as = ""
+    read: Reader
     try:
         if data.startswith(b"PAR1"):
             records, read = parquet_records(bytes(data)), read_record
@@ -65,7 +66,8 @@ def _decode(data: bytearray) -> tuple[str, str]:
         raise ValueError(
             f"line 1: not text or Parquet but {found['mime_type']}; save a workbook as CSV"
         )
-    text = data.decode(found["encoding"]).replace("\r\n", "\n").replace("\r", "\n")
+    # A byte that does not decode is refused with its line, like any other stray character.
+    text = data.decode(found["encoding"], "replace").replace("\r\n", "\n").replace("\r", "\n")
     if text.count("\n") > MAX_ROWS + 1:
         raise ValueError(f"line {MAX_ROWS + 2}: the limit is {MAX_ROWS:,} rows")
     return text, found["encoding"]

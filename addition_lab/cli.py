@@ -5,18 +5,22 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
-
-from pydantic import TypeAdapter
 
 from addition_dataset.files import WRITERS
 from addition_dataset.splits import DATASETS
 
 from . import commands
+from .options import (
+    FILE_OPTIONS,
+    add_any_model,
+    add_json,
+    add_recipe,
+    add_settings,
+    add_split_options,
+    add_trust,
+)
 from .plugins import load_plugins
-from .prompting import DEFAULT_TEMPLATE
-from .recipe import DEFAULT_RECIPE, FINE_TUNING_RECIPE
-from .settings import FIELDS, SPLIT_OPTIONS, read_lengths, require_known
+from .settings import require_known
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -89,41 +93,57 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
 
     summary = "train a model and score it; repeat the command to resume"
     sub = command("train", commands.train, summary, "--recipe original-number --seed 1")
-    sub.usage = "%(prog)s [--recipe NAME|FILE] [--SETTING VALUE ...]"
-    sub.add_argument(
-        "--recipe",
-        metavar="NAME|FILE",
-        help=f"a name from `addition recipes`, or a YAML file (default: {DEFAULT_RECIPE}, "
-        f"or {FINE_TUNING_RECIPE} with --pretrained)",
-    )
-    _add_trust(sub)
-    _add_settings(sub)
+    add_recipe(sub)
 
     sub = command(
         "predict", commands.predict, "ask a model for sums", "runs/original-digit 27+34 7+84"
     )
-    _add_any_model(sub)
+    add_any_model(sub)
     sub.add_argument(
         "problems", metavar="PROBLEM", nargs="*", default=[], help="from stdin if none are given"
     )
 
     summary = "score a model on a whole split, or on your file of problems"
     sub = command("evaluate", commands.evaluate, summary, "runs/original-digit --dataset two_digit")
-    _add_any_model(sub)
+    add_any_model(sub)
     rows = sub.add_mutually_exclusive_group(required=True)
     rows.add_argument("--data", metavar="FILE", help="text, CSV, TSV, JSON, JSONL or Parquet")
     rows.add_argument("--dataset", metavar="NAME", help=", ".join(DATASETS))
     sub.add_argument(
         "--split", default="test", help="train, validation or test (default: %(default)s)"
     )
-    _add_split_options(sub, without=FILE_OPTIONS)
-    sub.add_argument("--json", dest="as_json", action="store_true", help="print one JSON object")
+    add_split_options(sub, without=FILE_OPTIONS)
+    add_json(sub)
 
     summary = "prove a one-layer windowed model right at every length, or find a sum that it fails"
     sub = command("certify", commands.certify, summary, "runs/any-length")
     sub.description = f"{summary}. Exit status: 0 certified, 1 counterexample, 2 cannot be decided"
     sub.add_argument("model", metavar="MODEL", help="a run folder or a Hub id")
-    sub.add_argument("--json", dest="as_json", action="store_true", help="print one JSON object")
+    add_json(sub)
+
+    summary = "list what a test split needs that its training split never shows"
+    sub = command("audit", commands.audit, summary, "--dataset two_digit --tokenizer number")
+    add_json(sub)
+    add_recipe(sub)
+
+    summary = "train recipes x seeds x a grid of settings in parallel; repeat it to resume"
+    example = "--recipes original-digit place-value --seeds 0 1 2 --output_dir runs/compare"
+    sub = command("sweep", commands.sweep, summary, example)
+    sub.usage = "%(prog)s --recipes NAME|FILE ... --output_dir DIR [--seeds N ...] [options]"
+    add = sub.add_argument
+    add("--recipes", nargs="+", required=True, metavar="NAME|FILE", help="built-in or YAML")
+    add("--output_dir", required=True, metavar="DIR", help="gets a folder for each run")
+    add("--seeds", nargs="+", type=int, default=[0], metavar="N", help="(default: 0)")
+    add("--grid", nargs="+", action="extend", default=[], metavar="SETTING=A,B", help="to vary")
+    add("--jobs", type=int, metavar="N", help="runs at a time (default: one for each GPU or core)")
+    add("--shard", metavar="I/N", help="train only every Nth run, starting at I from 0")
+    add_trust(sub)
+    add_settings(sub, without=("seed", "output_dir", "hub_model_id"))
+
+    summary = "write report.html and its figures for a run or a sweep"
+    sub = command("report", commands.report, summary, "runs/original-digit")
+    sub.add_argument("folder", metavar="DIR", type=Path, help="a run, or a folder of runs")
+    add_trust(sub)
 
     command("recipes", commands.recipes, "list the built-in recipes", "")
 
@@ -136,7 +156,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
         metavar="NAME",
         help=f"any of {', '.join(DATASETS)} (default: two_digit)",
     )
-    _add_split_options(sub)
+    add_split_options(sub)
     sub.add_argument("--output_dir", metavar="DIR", help="write the splits here")
     sub.add_argument(
         "--file_format",
@@ -154,75 +174,9 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
         help="a run, or the output of `addition data`",
     )
     sub.add_argument("--dataset", dest="datasets", nargs="+", metavar="NAME", help="instead of DIR")
-    _add_split_options(sub)
+    add_split_options(sub)
     sub.add_argument("--repo_id", "--hub_model_id", required=True, metavar="ID", help="owner/name")
     sub.add_argument(
         "--private", "--hub_private_repo", action="store_true", help="to a private repository only"
     )
     return parser, subparsers.choices
-
-
-class _Lengths(argparse.Action):
-    def __call__(self, parser: Any, namespace: Any, values: Any, flag: Any = None) -> None:
-        setattr(namespace, self.dest, read_lengths(" ".join(values)))
-
-
-LENGTHS: dict[str, Any] = {"nargs": "+", "action": _Lengths}
-FILE_OPTIONS = ("data", "test_data")
-SWITCH: dict[str, Any] = {"nargs": "?", "const": "true"}
-
-
-def true_or_false(text: str) -> bool:
-    return TypeAdapter(bool).validate_python(text)
-
-
-def _add_trust(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--trust_remote_code", action="store_true", help="let a pretrained model run its own code"
-    )
-
-
-def _add_any_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "model", metavar="MODEL", help="a run or any language model: folder or Hub id"
-    )
-    _add_trust(parser)
-    add = parser.add_argument_group("prompting", "For a model not trained here.").add_argument
-    add("--template", metavar="TEXT", help=f"the question (default: {DEFAULT_TEMPLATE!r})")
-    add("--shots", type=int, metavar="N", help="solved examples before it (default: 0)")
-    add(
-        "--chat",
-        type=true_or_false,
-        metavar="true|false",
-        help="use the chat template, if any",
-        **SWITCH,
-    )
-    add("--max_new_tokens", type=int, metavar="N", help="how much the model may write")
-
-
-def _add_split_options(parser: argparse.ArgumentParser, without: Sequence[str] = ()) -> None:
-    kinds: dict[str, dict[str, Any]] = {
-        "test_digits": LENGTHS | {"metavar": "N"},
-        "hold_out_swapped": SWITCH | {"type": true_or_false, "metavar": "true|false"},
-        **{name: {"metavar": "FILE"} for name in FILE_OPTIONS},
-    }
-    for name in SPLIT_OPTIONS:
-        if name not in without:
-            kind = kinds.get(name, {"type": int, "metavar": "N"})
-            parser.add_argument(f"--{name}", help=FIELDS[name].description, **kind)
-
-
-def _add_settings(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group(
-        "settings", "A flag overrides the recipe, which overrides the default in brackets."
-    )
-    for name, field in FIELDS.items():
-        is_switch = field.annotation in (bool, bool | None)
-        kind = SWITCH if is_switch else LENGTHS if name == "test_digits" else {}
-        group.add_argument(
-            f"--{name}",
-            default=argparse.SUPPRESS,
-            metavar="true|false" if is_switch else "X",
-            help=field.description + ("" if field.default in (None, "") else f" [{field.default}]"),
-            **kind,
-        )

@@ -1,8 +1,10 @@
 """What each command does and prints. Results go to stdout, and all else to stderr."""
 
+import csv
 import json
 import os
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +14,13 @@ from addition_dataset.reading import read_problem
 from addition_dataset.splits import config_name, split_rule
 
 from . import training
+from .analysis import audit as auditing
+from .analysis import sweep as sweeping
 from .certificate import Certificate
+from .markup import percent, shorten
 from .recipe import SAVED_NAME, descriptions
 from .run_folder import CARD
 from .settings import SPLIT_OPTIONS
-from .training.summary import percent, shorten
 
 
 def train(**settings: Any) -> None:
@@ -81,6 +85,34 @@ def certify(model: str, as_json: bool) -> int:
     if as_json or certificate.windows:
         print(json.dumps(result) if as_json else certificate.figures())
     return {"certified": 0, "counterexample": 1, "undecided": 2}[certificate.status]
+
+
+def audit(as_json: bool, **settings: Any) -> None:
+    found = auditing.audit(**settings)
+    print(json.dumps(asdict(found) | {"verdict": found.verdict()}) if as_json else found)
+
+
+def sweep(grid: list[str], **options: Any) -> int:
+    values: dict[str, list[str]] = {}
+    for axis in grid:
+        name, equals, listed = axis.partition("=")
+        if not equals or (name := name.replace("-", "_")) in values:
+            raise ValueError(f"--grid takes each setting once, as in n_layer=1,2, not {axis!r}")
+        values[name] = next(csv.reader([listed], quotechar="'", skipinitialspace=True), [])
+    standings = sweeping.sweep(grid=values, **options)
+    print(standings)
+    if standings.failed:
+        print(f"Failed: {', '.join(path.name for path in standings.failed)}", file=sys.stderr)
+    return int(bool(standings.failed))
+
+
+def report(folder: Path, trust_remote_code: bool) -> None:
+    if not folder.expanduser().is_dir():  # refuses before torch is imported
+        raise ValueError(f"there is no run or sweep at {folder}")
+
+    from .analysis import report as reporting
+
+    print(reporting.report(folder, trust_remote_code=trust_remote_code).path)
 
 
 def recipes() -> None:

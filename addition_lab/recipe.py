@@ -36,13 +36,19 @@ def resolve(recipe: str | Path | None, overrides: Mapping[str, Any]) -> tuple[Se
     # Name the folder after what was changed, so that `--seed 1` needs no `--output_dir`.
     name = f"{path.resolve().parent.name}-repeat" if path.name == SAVED_NAME else path.stem
     changes = settings.changes_from(layered(values))
-    changes |= {key: Path(changes[key]).stem for key in ("data", "test_data") if changes.get(key)}
-    if changes.get("pretrained"):
-        changes["pretrained"] = Path(changes["pretrained"]).name
-    suffix = "".join(f"-{key}_{value}" for key, value in changes.items() if key in overrides)
-    if not re.fullmatch(r"[\w.-]{0,60}", suffix):
-        suffix = "-" + hashlib.sha256(suffix.encode()).hexdigest()[:8]
-    return settings, RUNS / (name + suffix)
+    return settings, RUNS / (name + name_suffix({k: changes[k] for k in changes if k in overrides}))
+
+
+def name_suffix(values: dict[str, Any]) -> str:
+    """For a folder's name: `-seed_1`, or a hash where that would be unwieldy."""
+    paths = {
+        key: Path(values[key]) for key in ("data", "test_data", "pretrained") if values.get(key)
+    }
+    values = values | {key: p.name if key == "pretrained" else p.stem for key, p in paths.items()}
+    suffix = "".join(f"-{key}_{value}" for key, value in values.items())
+    if re.fullmatch(r"[\w.-]{0,60}", suffix):
+        return suffix
+    return "-" + hashlib.sha256(suffix.encode()).hexdigest()[:8]
 
 
 def _find(recipe: str | Path) -> Path:

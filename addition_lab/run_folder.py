@@ -1,6 +1,7 @@
 """A run folder: which files it has, who may write to it, and when it counts as finished."""
 
 import json
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -32,9 +33,10 @@ ENVIRONMENT = "environment.json"
 CERTIFICATE = "certificate.json"
 PLUGINS = "plugins.json"
 DATA = "data.json"
+AUDIT = "audit.json"
+PICTURE = "picture.png"
 CARD = "README.md"
 LOCK = ".lock"
-PARTIAL = ".partial"
 
 
 @dataclass(frozen=True)
@@ -101,11 +103,16 @@ class RunFolder:
                     self.write_json(PLUGINS, {digest: p.name for p, digest in plugins.items()})
             yield
 
-    def write(self, name: str, text: str) -> None:
-        """Write a file whole or not at all."""
-        partial = self.path / PARTIAL
-        partial.write_text(text, encoding="utf-8")
-        partial.replace(self.path / name)
+    def write(self, name: str, content: str | bytes) -> None:
+        """Write a file whole or not at all, even if another process writes it too."""
+        partial = self.path / f".{uuid.uuid4().hex}.partial"
+        try:
+            partial.write_bytes(content.encode() if isinstance(content, str) else content)
+            partial.replace(self.path / name)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self.path / name)) from None
+        finally:
+            partial.unlink(missing_ok=True)
 
     def write_json(self, name: str, value: Any) -> None:
         self.write(name, json.dumps(value, indent=2) + "\n")

@@ -112,6 +112,7 @@ class Settings:
     # With one, a kill during a save could leave no whole checkpoint.
     save_total_limit: int = _setting(2, "checkpoints kept, at least 2", ge=2)
     disable_tqdm: bool = _setting(False, "hide the progress bars")
+    report_to: str = _setting("none", "the Trainer's loggers, such as tensorboard")
     output_dir: Path | None = _setting(None, "the run folder; under runs/ if unset")
     push_to_hub: bool = _setting(False, "publish the finished run")
     hub_model_id: str | None = _setting(None, "owner/name; the run folder's name if unset")
@@ -214,7 +215,7 @@ MODEL_OPTIONS = (
 )
 
 # Where a run goes is not saved with it: a repeat must not overwrite the original.
-DESTINATIONS = {"output_dir", "push_to_hub", "hub_model_id", "hub_private_repo"}
+DESTINATIONS = {"output_dir", "report_to", "push_to_hub", "hub_model_id", "hub_private_repo"}
 # These alter neither the weights nor the history, so a run can resume with other values.
 FREE_TO_CHANGE = {*DESTINATIONS, "disable_tqdm", "per_device_eval_batch_size"}
 

@@ -30,7 +30,7 @@ class Format:
     def prompt(self, a: str, b: str) -> str:
         """It ends with the text's first `=`."""
         width = max(len(a), len(b))
-        a, b = (self._spell(number, width, self.operands_reversed) for number in (a, b))
+        a, b = (self.spell(number, width, self.operands_reversed) for number in (a, b))
         return f"{a}+{b}="
 
     def equation(self, a: str, b: str, total: str) -> str:
@@ -56,9 +56,10 @@ class Format:
         return _longest_output(self, digits) + 2
 
     def _spell_answer(self, a: str, b: str, total: str) -> str:
-        return self._spell(total, max(len(a), len(b)) + 1, self.answer_reversed)
+        return self.spell(total, max(len(a), len(b)) + 1, self.answer_reversed)
 
-    def _spell(self, number: str, width: int, reverse: bool) -> str:
+    def spell(self, number: str, width: int, reverse: bool) -> str:
+        """One number. `width` matters only if the format pads."""
         number = number.zfill(width) if self.padded else number
         return number[::-1] if reverse else number
 

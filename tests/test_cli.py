@@ -5,9 +5,9 @@ import sys
 import pytest
 from support import ROOT, TINY, flags, python
 
+from addition_lab.markup import percent
 from addition_lab.settings import Settings
 from addition_lab.training.model import fresh_adder
-from addition_lab.training.summary import percent
 
 
 def test_accelerate_launch_prints_results_on_stdout_and_progress_on_stderr(tmp_path, command):
@@ -79,7 +79,19 @@ def test_recipes_lists_one_line_each(command):
 
 
 @pytest.mark.parametrize(
-    "name", ["train", "predict", "evaluate", "certify", "recipes", "data", "push"]
+    "name",
+    [
+        "train",
+        "predict",
+        "evaluate",
+        "certify",
+        "audit",
+        "sweep",
+        "report",
+        "recipes",
+        "data",
+        "push",
+    ],
 )
 def test_help(command, capsys, name):
     with pytest.raises(SystemExit, match="0"):

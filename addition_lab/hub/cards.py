@@ -1,14 +1,15 @@
 """The model card: what a stranger needs to use a run, and to judge it."""
 
-import re
 from dataclasses import asdict
 
 from huggingface_hub import EvalResult, ModelCardData
 
 from addition_models.modeling_addition import MAX_TOKENS_AT_ONCE
 
+from ..markup import fenced, markdown_table, markdown_text
 from ..plugins import plugins_behind
 from ..recipe import dump_recipe
+from ..run_folder import PICTURE
 from ..scoring.adder import Adder
 from ..scoring.probe import probe
 from ..training.summary import Run, describe_example
@@ -24,7 +25,7 @@ CARD = """\
 
 {headline}
 It was made with Addition Lab, which asks whether a language model learns addition or memorises it.
-
+{picture}
 ## Use
 
 The model reads and writes sums as `{spelling}`. This needs {needs}:
@@ -60,29 +61,31 @@ Each answer token depends on one of these windows alone. `addition certify` repe
 
 
 def model_card(run: Run, adder: Adder, model_id: str = ".", notes: str = "") -> str:
-    certificate = run.certificate()
+    certificate, audit = run.certificate(), run.audit()
+    remarks = [*run.remarks(), *([audit.verdict()] if audit else [])]
     needs = (
         "its author's plugin, with Addition Lab"
         if needs_plugin(run)
         else "only torch and transformers"
     )
-    proof = CERTIFICATE.format(certificate=_fenced(str(certificate))) if certificate else ""
+    proof = CERTIFICATE.format(certificate=fenced(str(certificate))) if certificate else ""
     return CARD.format(
         metadata=_metadata(run, model_id).to_yaml(),
         notes=NOTES + notes.rstrip(),
-        headline=_as_text(run.headline()) if run.settings.pretrained else run.headline(),
+        headline=markdown_text(run.headline()),
         trained="fine-tuned" if run.settings.pretrained else "trained from scratch",
         spelling=adder.format.equation("7", "84", "91"),
         plugin=" --plugin plugin.py" if plugins_behind(run.settings) else "",
-        architecture=_as_text(run.architecture()),
+        architecture=markdown_text(run.architecture()),
         needs=needs,
-        snippet=_fenced(snippet(run, adder, model_id), "python"),
+        snippet=fenced(snippet(run, adder, model_id), "python"),
         rule=run.settings.split_rule(),
-        table=_table(*run.table(_as_text(run.settings.given))),
-        remarks="".join(f"\n{remark}\n" for remark in run.remarks()),
+        table=markdown_table(run.table(run.settings.given)),
+        remarks="".join(f"\n{markdown_text(remark)}\n" for remark in remarks),
+        picture=f"\n![Where it is right and wrong]({PICTURE})\n" if run.picture else "",
         failures=_failures(run, adder),
         certificate=proof,
-        recipe=_fenced(dump_recipe(run.settings).rstrip(), "yaml"),
+        recipe=fenced(dump_recipe(run.settings).rstrip(), "yaml"),
     )
 
 
@@ -119,26 +122,14 @@ def _failures(run: Run, adder: Adder) -> str:
     ]
     parts = [f"It gets {' and '.join(wrong)} rows wrong."]
     if mistakes := run.examples["mistakes"]:
-        parts.append(_fenced("\n".join(map(describe_example, mistakes))))
+        parts.append(fenced("\n".join(map(describe_example, mistakes))))
     header = ["digits in each operand", "sum as long", "sum a digit longer"]
     rows = [[str(n), *(f"{r}/{asked}" for r, asked in cells)] for n, cells in probe(adder).items()]
-    parts += ["Right answers to random sums, whether in its splits or not:", _table(header, *rows)]
+    parts += [
+        "Right answers to random sums, whether in its splits or not:",
+        markdown_table([header, *rows]),
+    ]
     parts.append(f"It takes two whole numbers, neither negative, and {adder.describe_limit()}.")
     if adder.windowed:
         parts[-1] += f" A prompt over {MAX_TOKENS_AT_ONCE:,} tokens needs `addition predict`."
     return "\n\n".join(parts)
-
-
-def _table(header: list[str], *rows: list[str]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
-
-
-def _as_text(text: str) -> str:
-    """For a table cell that the recipe's author wrote: no markup, and no way out of the table."""
-    return re.sub(r"[^\w ,.:-]|_|\.(?=\w)|:(?=\S)", lambda match: f"&#{ord(match[0])};", text)
-
-
-def _fenced(text: str, language: str = "") -> str:
-    """A code block that nothing in `text` can close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text}\n{fence}"

@@ -25,6 +25,8 @@ RUN_FILES = (
     run_folder.ENVIRONMENT,
     run_folder.PLUGINS,
     run_folder.DATA,
+    run_folder.AUDIT,
+    run_folder.PICTURE,
 )
 
 

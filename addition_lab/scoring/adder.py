@@ -108,25 +108,26 @@ class Adder:
         return f"has room for {self._positions:,} tokens, the answer included"
 
     def predict(self, problems: Sequence[Problem], batch_size: int) -> list[Prediction]:
-        """Decode greedily from each prompt alone."""
+        predictions = [Prediction(None, None)] * len(problems)
+        for index, ids in self.write(problems, batch_size):
+            predictions[index] = self.read(problems[index], ids)
+        return predictions
+
+    def write(
+        self, problems: Sequence[Problem], batch_size: int
+    ) -> Iterable[tuple[int, list[int]]]:
+        """Decode greedily from each prompt alone: the index and ids of each that can be asked."""
         prompts = {}
         for index, problem in enumerate(problems):
             with suppress(ValueError):
                 prompts[index] = self.prompt_ids(problem)
 
         self.model.eval()
-        written: Iterable[tuple[int, list[int]]]
         if self.windowed:
-            answers = windowed.decode(self.model, list(prompts.values()))
-            written = zip(prompts, answers, strict=True)
-        else:
-            requests = {i: Request(p, self.budget(problems[i], p)) for i, p in prompts.items()}
-            # Filled with pads, rows that have stopped would make GPT-2 warn of unmasked padding.
-            written = generate_in_batches(self.model, requests, batch_size, filler=self.eos_id)
-        predictions = [Prediction(None, None)] * len(problems)
-        for index, ids in written:
-            predictions[index] = self.read(problems[index], ids)
-        return predictions
+            return zip(prompts, windowed.decode(self.model, list(prompts.values())), strict=True)
+        requests = {i: Request(ids, self.budget(problems[i], ids)) for i, ids in prompts.items()}
+        # Filled with pads, rows that have stopped would make GPT-2 warn of unmasked padding.
+        return generate_in_batches(self.model, requests, batch_size, filler=self.eos_id)
 
     def read(self, problem: Problem, ids: list[int]) -> Prediction:
         """Judge generated ids. An answer counts only in its proper tokens and followed by eos."""

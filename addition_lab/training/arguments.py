@@ -6,8 +6,12 @@ from pathlib import Path
 
 import torch
 from transformers import TrainingArguments
+from transformers.integrations import (
+    INTEGRATION_TO_CALLBACK,
+    get_available_reporting_integrations,
+)
 
-from ..settings import DESTINATIONS, Settings
+from ..settings import DESTINATIONS, Settings, require_known
 
 
 def training_arguments(settings: Settings, output_dir: Path) -> TrainingArguments:
@@ -37,6 +41,7 @@ def training_arguments(settings: Settings, output_dir: Path) -> TrainingArgument
     }
     arguments = TrainingArguments(
         **values,
+        report_to=_loggers(settings.report_to),
         eval_strategy="steps",
         train_sampling_strategy="sequential" if settings.stream else "random",
         remove_unused_columns=False,
@@ -52,6 +57,17 @@ def training_arguments(settings: Settings, output_dir: Path) -> TrainingArgument
             f"{arguments.device}; add --use_cpu or launch one"
         )
     return arguments
+
+
+def _loggers(report_to: str) -> list[str]:
+    names = [name for name in report_to.replace(",", " ").split() if name != "none"]
+    if names == ["all"]:
+        return get_available_reporting_integrations()
+    for name in names:
+        require_known("logger", name, INTEGRATION_TO_CALLBACK)
+        if name not in get_available_reporting_integrations():
+            raise ValueError(f"report_to {name} needs that package: pip install {name}")
+    return names
 
 
 def mixed_precision(settings: Settings, on_cuda: bool) -> str:

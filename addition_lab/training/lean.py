@@ -30,10 +30,14 @@ class LeanTrainer(Trainer):
     def floating_point_ops(self, inputs: dict[str, Any]) -> int:
         return self._operations_per_token * inputs["input_ids"].numel()
 
+    def create_scheduler(self, *args: Any, **kwargs: Any) -> Any:
+        if self._is_plain:  # Accelerate has wrapped the optimizer by now
+            self.optimizer: Any = getattr(self.optimizer, "optimizer", self.optimizer)
+        return super().create_scheduler(*args, **kwargs)
+
     def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Any:
         if not self._is_plain:
             return super().training_step(model, inputs, num_items_in_batch)
-        self.optimizer = getattr(self.optimizer, "optimizer", self.optimizer)  # type: ignore[has-type]
         if not model.training:
             model.train()
         loss: Any = self.compute_loss(model, inputs, num_items_in_batch=num_items_in_batch)

@@ -37,12 +37,11 @@ def fresh_adder(settings: Settings, trust_remote_code: bool = False) -> Adder:
 
 
 def _from_scratch(settings: Settings) -> Adder:
-    require_known("tokenizer", settings.tokenizer, TOKENIZERS)
     require_known("positions", settings.positions, POSITIONS)
     require_known("activation_function", settings.activation_function, ACT2FN)
     if settings.padding_faults != "none" and settings.n_positions < ARTICLE_WIDTH:
         raise ValueError(f"padding_faults needs n_positions of at least {ARTICLE_WIDTH}")
-    tokenizer = _tokenizer(settings)
+    tokenizer = fresh_tokenizer(settings)
 
     with _blaming_the_architecture(settings):
         config = _config(settings, tokenizer)
@@ -68,7 +67,9 @@ def _blaming_the_architecture(settings: Settings) -> Iterator[None]:
         raise ValueError(f"cannot build this {settings.architecture} model: {cause}") from None
 
 
-def _tokenizer(settings: Settings) -> AdditionTokenizer:
+def fresh_tokenizer(settings: Settings) -> AdditionTokenizer:
+    require_known("format", settings.format, FORMATS)
+    require_known("tokenizer", settings.tokenizer, TOKENIZERS)
     kind, spelling = TOKENIZERS[settings.tokenizer], FORMATS[settings.format]
     options: dict[str, Any] = {"symbols": spelling.symbols} if spelling.symbols else {}
     if issubclass(kind, GroupTokenizer):

@@ -3,6 +3,7 @@
 import os
 import platform
 import random
+from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
@@ -16,9 +17,21 @@ from transformers import TrainingArguments
 from addition_dataset.problems import Problem
 
 from .. import __version__
+from ..analysis.coverage import audit_rows
+from ..analysis.figures.rows import Rows
+from ..analysis.pictures import main_picture
 from ..hub.cards import model_card
 from ..hub.fetch import find_run
-from ..run_folder import CARD, ENVIRONMENT, EXAMPLES, PREDICTIONS, RESULTS, RunFolder
+from ..run_folder import (
+    AUDIT,
+    CARD,
+    ENVIRONMENT,
+    EXAMPLES,
+    PICTURE,
+    PREDICTIONS,
+    RESULTS,
+    RunFolder,
+)
 from ..scoring.adder import Adder
 from ..scoring.proof import prove
 from ..scoring.score import predict_rows_together, score, score_by_length
@@ -43,19 +56,24 @@ def score_and_record(
 ) -> None:
     batch_size = settings.per_device_eval_batch_size
     results: dict[str, Any] = {}
-    tables = []
+    tables = {}
     for split, rows in splits.items():
         label = None if settings.disable_tqdm else f"Scoring {split}"
         table = predict_rows_together(adder, rows, batch_size, progress=label)
         results |= {f"{split}_{key}": value for key, value in score(table).items()}
         if settings.split_rule().scored_by_length:
             results[f"{split}_by_digits"] = score_by_length(table)
-        tables.append(table.add_column(0, "split", pa.repeat(str(split), len(table))))
+        tables[split] = table.add_column(0, "split", pa.repeat(str(split), len(table)))
     samples = Dataset.from_list([problem.row() for problem in ARTICLE_EXAMPLES])
     sample_predictions = predict_rows_together(adder, samples, batch_size).to_pylist()
     if not trainer.is_world_process_zero():
         return
 
+    audit, uncovered = audit_rows(tables["train"], tables["test"], adder.format, adder.tokenizer)
+    parts = {"covered": ~uncovered, "uncovered": uncovered}
+    results["test_by_coverage"] = {
+        name: score(tables["test"].filter(rows)) for name, rows in parts.items() if rows.any()
+    }
     if settings.padding_faults != "none":
         results["train_exact_match_as_padded"] = _exact_match_as_padded(adder, trainer)
     if overlap := settings.split_rule().overlap():
@@ -72,9 +90,11 @@ def score_and_record(
         "steps": trainer.state.global_step,
         "train_seconds": round(seconds, 1),
     }
-    predictions = pa.concat_tables(tables)
+    predictions = pa.concat_tables(tables.values())
     examples = {"predictions": sample_predictions, "mistakes": _some_mistakes(predictions)}
     pq.write_table(predictions, folder.path / PREDICTIONS, compression="zstd")
+    folder.write(PICTURE, main_picture(Rows(predictions)).png)
+    folder.write_json(AUDIT, asdict(audit))
     folder.write_json(EXAMPLES, examples)
     folder.write_json(ENVIRONMENT, _environment(trainer.args))
     folder.write(CARD, model_card(Run(folder.path, settings, results, examples), adder))

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from ..analysis.findings import Audit
 from ..certificate import Certificate
+from ..markup import aligned, percent, shorten
 from ..plugins import plugin_flags
-from ..run_folder import EXAMPLES, PREDICTIONS, RESULTS, RunFolder
+from ..run_folder import AUDIT, EXAMPLES, PICTURE, PREDICTIONS, RESULTS, RunFolder
 from ..settings import Settings
 
 
@@ -28,14 +30,13 @@ class Run:
         return cls(folder.path, settings, folder.read_json(RESULTS), folder.read_json(EXAMPLES))
 
     def __str__(self) -> str:
-        table = self.table(self.settings.given)
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = [self.headline(), ""]
-        lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+        lines = [self.headline(), "", aligned(self.table(self.settings.given))]
+        if audit := self.audit():
+            lines += ["", audit.verdict()]
         for remark in self.remarks():
             lines += ["", remark]
-        if (aligned := self.results.get("train_exact_match_as_padded")) is not None:
-            lines += ["", f"Padded as in training, it gets {aligned:.2%} of the training rows."]
+        if (as_padded := self.results.get("train_exact_match_as_padded")) is not None:
+            lines += ["", f"Padded as in training, it gets {as_padded:.2%} of the training rows."]
         if certificate := self.certificate():
             lines += ["", str(certificate)]
         for title, rows in self.examples.items():
@@ -45,7 +46,8 @@ class Run:
         words = [str(self.output_dir), [*right, "1+2"][0]]
         lines += [
             "",
-            f"Files in {self.output_dir}: the model, recipe.yaml, {RESULTS}, {PREDICTIONS}",
+            f"Files in {self.output_dir}: the model, recipe.yaml, {RESULTS}, {PREDICTIONS}"
+            + (f", {PICTURE}" if self.picture else ""),
             f"Try: addition predict {shlex.join([*words, *plugin_flags(self.settings)])}",
         ]
         return "\n".join(lines)
@@ -61,6 +63,15 @@ class Run:
             for key, remark in counted.items()
             if self.results.get(key)
         ]
+
+    def audit(self) -> Audit | None:
+        folder = RunFolder(self.output_dir)
+        return Audit.from_json(folder.read_json(AUDIT)) if (folder.path / AUDIT).is_file() else None
+
+    @property
+    def picture(self) -> Path | None:
+        """The main picture: the map of right and wrong answers, or accuracy by length."""
+        return path if (path := self.output_dir / PICTURE).is_file() else None
 
     def certificate(self) -> Certificate | None:
         return Certificate.saved_in(RunFolder(self.output_dir))
@@ -82,10 +93,12 @@ class Run:
         )
 
     def scores(self) -> dict[str, dict[str, Any]]:
-        """Of each split, and then of each test length if the split has those."""
+        """Of each split, and then of the parts of the test split."""
         keys = ("exact_match", "correct", "samples")
         splits = [s for s in ("train", "validation", "test") if f"{s}_samples" in self.results]
         scores = {s: {key: self.results[f"{s}_{key}"] for key in keys} for s in splits}
+        for part, score in self.results.get("test_by_coverage", {}).items():
+            scores[f"test, {part}"] = score
         for digits, score in self.results.get("test_by_digits", {}).items():
             scores[f"test, length {int(digits):,}"] = score
         return scores
@@ -115,13 +128,3 @@ def describe_example(row: dict[str, Any]) -> str:
         if row["prediction"] is None:
             verdict += f"; the model wrote {row['output']}"
     return f"{equation:14} {verdict}"
-
-
-def percent(share: float) -> str:
-    """100% means every row, so nothing less is rounded up to it."""
-    return f"{min(share, 0.9999) if share < 1 else share:.2%}"
-
-
-def shorten(text: str, limit: int = 40) -> str:
-    kept = limit * 3 // 10
-    return text if len(text) <= limit else f"{text[:kept]}...{text[-kept:]}"

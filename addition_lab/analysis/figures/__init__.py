@@ -1,0 +1,1 @@
+"""Each figure is a function that draws on the axes it is given."""

@@ -1,0 +1,66 @@
+"""The look that all figures share. They are small, so that a phone can show them unshrunk."""
+
+import io
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+# Okabe and Ito's colours. Right and wrong differ in lightness too, and lines in their markers.
+BLUE, ORANGE = "#0072B2", "#E69F00"
+COLOURS = [BLUE, ORANGE, "#009E73", "#CC79A7", "#000000", "#56B4E9", "#D55E00", "#777777"]
+MARKERS = "os^Dv<>P"
+WRONG_TO_RIGHT = LinearSegmentedColormap.from_list("right", [ORANGE, "#8c9a88", BLUE])
+SIZE = (4.2, 3.4)
+STYLE: Any = {
+    "font.size": 10,
+    "axes.titlesize": 11,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "text.parse_math": False,  # a $ in a user's label is a $
+}
+
+
+def png(draw: Callable[[Figure], Any], size: tuple[float, float] = SIZE) -> bytes:
+    """Without pyplot, so no window opens and a caller's own figures are left alone."""
+    with matplotlib.rc_context({**matplotlib.rcParamsDefault, **STYLE}):
+        figure = Figure(size, dpi=170, layout="constrained")
+        draw(figure)
+        figure.savefig(file := io.BytesIO(), format="png")
+    return file.getvalue()
+
+
+def line_style(index: int) -> dict[str, Any]:
+    return {
+        "color": COLOURS[index % len(COLOURS)],
+        "marker": MARKERS[index % len(MARKERS)],
+        "markersize": 4.5,
+        "linestyle": ["-", "--", ":"][index % 3],
+    }
+
+
+def accuracy_axis(axes: Any, label: str = "exact match") -> None:
+    axes.set(ylim=(-0.04, 1.04), ylabel=label)
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.grid(axis="y", color="#e6e6e6")
+    axes.set_axisbelow(True)
+
+
+def log_axis(axis: Any) -> None:
+    """With plain numbers, since the usual labels are mathtext."""
+    axis.axes.set(**{f"{axis.axis_name}scale": "log"})
+    axis.set_major_formatter(lambda value, _: f"{value:,g}")
+    axis.set_minor_formatter("")
+
+
+def legend_below(axes: Any, handles: Any = None, columns: int = 3) -> None:
+    handles = handles or axes.lines
+    labels = [handle.get_label() for handle in handles]
+    axes.figure.legend(
+        handles, labels, loc="outside lower center", ncols=columns, columnspacing=1.2
+    )
