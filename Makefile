@@ -2,20 +2,20 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: train test test-oldest lint wheel data
+.PHONY: train test test-oldest lint wheel data results bench tutorial
 
 # For example: make train ARGS="--recipe original-number --seed 1"
 train: $(INSTALLED)
 	$(BIN)/accelerate launch train.py $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 # The tests, with each library at the lowest version that setup.cfg allows.
 test-oldest:
 	$(PYTHON) -m venv --clear build/oldest
 	sed -nE 's/^ +([A-Za-z_]+)>=([0-9.]+).*/\1==\2/p' setup.cfg > build/oldest/pins.txt
-	build/oldest/bin/pip install --quiet --requirement build/oldest/pins.txt --editable . pytest
+	build/oldest/bin/pip install --quiet --requirement build/oldest/pins.txt --editable ".[dev]"
 	build/oldest/bin/pytest $(ARGS)
 
 lint: $(INSTALLED)
@@ -30,6 +30,19 @@ wheel: $(INSTALLED)
 # Rewrites the dataset card and the data files after a change to the builder.
 data: $(INSTALLED)
 	$(BIN)/addition data --dataset two_digit three_digit --output_dir addition_dataset
+
+# Trains the README's recipes, and rewrites its first table and figure. It resumes if interrupted.
+results: $(INSTALLED)
+	$(BIN)/python -m benchmarks.readme
+
+# Needs an idle machine. For some rows only: make bench ARGS="training_step export"
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# Runs the notebook from top to bottom, and stores its outputs in it.
+tutorial: $(INSTALLED)
+	rm -rf examples/runs
+	$(BIN)/jupyter execute --inplace examples/tutorial.ipynb
 
 # torch goes first, so that nothing else chooses its version.
 $(INSTALLED): setup.cfg constraints.txt

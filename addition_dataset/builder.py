@@ -3,7 +3,6 @@
 import hashlib
 import inspect
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +10,12 @@ import datasets
 import pyarrow as pa
 from datasets.builder import Key
 
-from .export import CARD, open_card, write_config
+from .export import write_config
 from .splits import config_name as export_name
 from .splits import split_rule
+from .tables import SCHEMA, tables
 
-FEATURES = datasets.Features(
-    a=datasets.Value("string"),
-    b=datasets.Value("string"),
-    sum=datasets.Value("string"),
-    text=datasets.Value("string"),
-    digits=datasets.Value("int32"),
-    carries=datasets.Value("int32"),
-)
-ROWS_PER_TABLE = 10_000
+FEATURES = datasets.Features.from_arrow_schema(SCHEMA)
 
 
 class AdditionBuilder(datasets.ArrowBasedBuilder):
@@ -55,10 +47,8 @@ class AdditionBuilder(datasets.ArrowBasedBuilder):
         ]
 
     def _generate_tables(self, split: str) -> Iterator[tuple[Key, pa.Table]]:
-        rows = (problem.row() for problem in self.rule.problems(split))
-        batches = iter(lambda: list(islice(rows, ROWS_PER_TABLE)), [])
-        for index, batch in enumerate(batches):
-            yield Key(0, index), pa.Table.from_pylist(batch, schema=FEATURES.arrow_schema)
+        for index, table in enumerate(tables(self.rule.problems(split))):
+            yield Key(0, index), table
 
     def write(self, folder: str | Path) -> str:
         """Write Parquet files and a card into `folder`, which becomes a `load_dataset` target.
@@ -67,7 +57,5 @@ class AdditionBuilder(datasets.ArrowBasedBuilder):
         config's name there, which is a new one if options changed the named rule.
         """
         name = export_name(self.config.name, self.rule)
-        card = open_card(Path(folder, CARD))
-        self.download_and_prepare()
-        write_config(Path(folder), card, name, str(self.rule), self.as_dataset())
+        write_config(Path(folder), name, self.rule)
         return name

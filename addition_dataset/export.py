@@ -7,8 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow.parquet as pq
-from datasets import Dataset, DatasetDict
 from huggingface_hub import DatasetCard, DatasetCardData
+
+from .files import replacing
+from .rule import SplitRule
+from .tables import SCHEMA, tables
 
 CARD = "README.md"
 MARK = "<!-- Written by `addition data`, which replaces any edits. -->"
@@ -66,35 +69,31 @@ def data_files(folder: Path, configs: list[dict[str, Any]]) -> Iterator[tuple[st
         yield name, folder / name
 
 
-def write_config(
-    folder: Path, card: DatasetCardData, name: str, rule: str, splits: DatasetDict
-) -> None:
+def write_config(folder: Path, name: str, rule: SplitRule) -> None:
     """Write one config's data files, then the card with that config added or replaced."""
-    digest = hashlib.sha256()
-    files = []
-    for split, rows in splits.items():
-        path = f"data/{name}/{split}.parquet"
-        _write_parquet(rows, folder / path)
-        files.append({"split": str(split), "path": path})
-        for batch in rows.iter(batch_size=10_000):
-            digest.update(repr(batch).encode())
+    card, digest = open_card(folder / CARD), hashlib.sha256()
+    files, sizes = [], []
+    for split in rule.splits:
+        files.append({"split": split, "path": f"data/{name}/{split}.parquet"})
+        rows = 0
+        with replacing(folder / files[-1]["path"]) as partial, _writer(partial) as writer:
+            for table in tables(rule.problems(split)):
+                writer.write_table(table)
+                digest.update(" ".join([split, *table["text"].to_pylist()]).encode())
+                rows += len(table)
+        sizes.append(f"{rows:,} {split}")
 
-    sizes = ", ".join(f"{len(rows):,} {split}" for split, rows in splits.items())
     # The `datasets` cache overlooks a changed data file but not a changed description.
-    description = f"{rule} Rows: {sizes}. Content hash {digest.hexdigest()[:16]}."
+    description = f"{rule} Rows: {', '.join(sizes)}. Content hash {digest.hexdigest()[:16]}."
     config = {"config_name": name, "description": description, "data_files": files}
-    (folder / CARD).write_text(card_text(card, [config]), encoding="utf-8")
+    with replacing(folder / CARD) as partial:
+        partial.write_text(card_text(card, [config]), encoding="utf-8")
 
 
-def _write_parquet(rows: Dataset, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    table = rows.with_format("arrow")[:]
+def _writer(path: Path) -> pq.ParquetWriter:
     # Neighbouring rows share a prefix, so delta encoding stores them in a few bits each.
-    strings = [name for name, feature in rows.features.items() if feature.dtype == "string"]
-    pq.write_table(
-        table,
-        path,
-        compression="zstd",
-        use_dictionary=False,
-        column_encoding=dict.fromkeys(strings, "DELTA_BYTE_ARRAY"),
+    strings = [field.name for field in SCHEMA if field.type == "string"]
+    encodings = dict.fromkeys(strings, "DELTA_BYTE_ARRAY")
+    return pq.ParquetWriter(
+        path, SCHEMA, compression="zstd", use_dictionary=False, column_encoding=encodings
     )

@@ -2,7 +2,9 @@
 
 import csv
 import json
+import uuid
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -36,9 +38,23 @@ WRITERS: dict[str, tuple[str, Callable[[Rows, TextIO], None]]] = {
 def write_files(rule: SplitRule, folder: Path, file_format: str) -> Iterator[Path]:
     """One file for each split, written whole or not at all."""
     suffix, write = WRITERS[file_format]
-    folder.mkdir(parents=True, exist_ok=True)
     for split in rule.splits:
-        partial = folder / f".{split}.partial"
-        with partial.open("w", encoding="utf-8", newline="") as file:
+        path = folder / f"{split}{suffix}"
+        with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
             write((problem.row() for problem in rule.problems(split)), file)
-        yield partial.replace(folder / f"{split}{suffix}")
+        yield path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A place to write, which becomes `path` once it is whole. Writers may race."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(f"cannot write {path}: {error.strerror or error}") from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any, Self
 
 from .problems import Problem
@@ -55,13 +56,17 @@ class SmallOperands(SplitRule):
     def problems(self, split: str) -> Iterator[Problem]:
         if split == "test":
             return self._every("test")
+        if not self.validation_size:
+            return self._every("train")
         return self.set_validation_aside(split, self._every("train"), self._training_rows())
 
     def _every(self, split: str) -> Iterator[Problem]:
+        numbers = list(map(str, range(self.limit)))
         for a in range(1, self.limit):
-            for b in range(1, self.limit - a):
-                if split == ("train" if max(a, b) <= self.train_bound else "test"):
-                    yield Problem(str(a), str(b))
+            partners = numbers[1 : self.limit - a]
+            trained = self.train_bound if a <= self.train_bound else 0
+            chosen = partners[:trained] if split == "train" else partners[trained:]
+            yield from map(Problem._make, zip(repeat(numbers[a]), chosen))
 
     def sum_limit(self) -> int:
         return self.limit

@@ -2,8 +2,10 @@
 
 import argparse
 import os
+import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from addition_dataset.files import WRITERS
@@ -24,22 +26,41 @@ from .settings import require_known
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    status = 0
+    status, command = 0, None
     try:
         options = _parse(sys.argv[1:] if argv is None else argv)
-        load_plugins(options.pop("plugin", None))
-        status = options.pop("run")(**options) or 0
+        command = options.pop("run")
+        with _terminating_like_ctrl_c():
+            load_plugins(options.pop("plugin", None))
+            status = command(**options) or 0
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has seen enough, as in `addition predict ... | head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (ValueError, OSError) as error:
-        print(f"addition: error: {error}", file=sys.stderr)
+    except (ValueError, OSError, MemoryError) as error:
+        cause = f"out of memory. {error}".strip() if isinstance(error, MemoryError) else error
+        print(f"addition: error: {cause}", file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
-        print("\naddition: interrupted", file=sys.stderr)
-        return 130
+    except KeyboardInterrupt as error:
+        cause = "terminated" if error.args else "interrupted"
+        resumes = command in (commands.train, commands.sweep)
+        print(f"\naddition: {cause}" + "; repeat the command to resume" * resumes, file=sys.stderr)
+        return 128 + (signal.SIGTERM if error.args else signal.SIGINT)
     return status
+
+
+@contextmanager
+def _terminating_like_ctrl_c() -> Iterator[None]:
+    """So that a scheduler's SIGTERM also stops a sweep's workers and removes partial files."""
+
+    def terminate(number: int, frame: object) -> None:
+        raise KeyboardInterrupt(number)
+
+    before = signal.signal(signal.SIGTERM, terminate)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _parse(argv: Sequence[str]) -> dict:

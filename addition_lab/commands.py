@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import sys
+from collections import deque
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -133,23 +134,23 @@ def data(
 
     for name, rule in rules.items():
         print(rule)
+        config = config_name(name, rule)
         if output_dir and file_format in WRITERS:
-            for path in write_files(rule, Path(output_dir, config_name(name, rule)), file_format):
+            for path in write_files(rule, Path(output_dir, config), file_format):
                 print(f"  {path}")
-        else:
-            _build(name, output_dir, options)
+            continue
+        for split in rule.splits:
+            rows = enumerate(rule.problems(split), start=1)
+            ends = next(rows), *deque(rows, maxlen=1)
+            first, last = (
+                shorten(str(problem.row()["text"])) for _, problem in (ends[0], ends[-1])
+            )
+            print(f"  {split}: {ends[-1][0]:,} rows, from {first} to {last}")
+        if output_dir:
+            from addition_dataset.export import write_config
 
-
-def _build(name: str, output_dir: str | None, options: dict[str, Any]) -> None:
-    from addition_dataset import load
-    from addition_dataset.builder import AdditionBuilder
-
-    for split, rows in load(name, **options).items():
-        first, last = (shorten(rows[index]["text"]) for index in (0, -1))
-        print(f"  {split}: {len(rows):,} rows, from {first} to {last}")
-    if output_dir:
-        config = AdditionBuilder(name, **options).write(output_dir)
-        print(f"  open with load_dataset({output_dir!r}, {config!r})")
+            write_config(Path(output_dir), config, rule)
+            print(f"  open with load_dataset({output_dir!r}, {config!r})")
 
 
 def push(

@@ -1,7 +1,6 @@
 """A run folder: which files it has, who may write to it, and when it counts as finished."""
 
 import json
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+
+from addition_dataset.files import replacing
 
 from .layers import layered
 from .plugins import plugins_behind
@@ -53,7 +54,11 @@ class RunFolder:
         # A recipe that someone wrote by hand does not make their folder ours to overwrite.
         if not recipe.is_file() or b"format_version:" not in recipe.read_bytes():
             return None
-        return layered(read_recipe(recipe))
+        values = read_recipe(recipe)
+        try:
+            return layered(values)
+        except ValueError as error:
+            raise ValueError(f"{recipe}: {error}") from None
 
     def check(self, settings: Settings) -> None:
         """Refuse a folder that holds another run, or files that are not a run's."""
@@ -104,15 +109,9 @@ class RunFolder:
             yield
 
     def write(self, name: str, content: str | bytes) -> None:
-        """Write a file whole or not at all, even if another process writes it too."""
-        partial = self.path / f".{uuid.uuid4().hex}.partial"
-        try:
+        """Write a file whole or not at all."""
+        with replacing(self.path / name) as partial:
             partial.write_bytes(content.encode() if isinstance(content, str) else content)
-            partial.replace(self.path / name)
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(self.path / name)) from None
-        finally:
-            partial.unlink(missing_ok=True)
 
     def write_json(self, name: str, value: Any) -> None:
         self.write(name, json.dumps(value, indent=2) + "\n")

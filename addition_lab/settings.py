@@ -18,6 +18,7 @@ from addition_dataset.splits import DATASETS, split_rule
 
 MAX_COUNT = 10**9
 MAX_BATCH = 2**16
+MAX_LAYERS = 128
 # The name of the tokenizer that a pretrained model brings along.
 PRETRAINED = "pretrained"
 
@@ -62,7 +63,7 @@ class Settings:
     pretrained: str | None = _setting(None, "fine-tune this folder or Hub model")
     architecture: str = _setting("gpt2", "a model_type of transformers, such as llama or t5")
     config_overrides: str | None = _setting(None, "more of its config, as a JSON object")
-    n_layer: int = _setting(2, "transformer blocks", ge=1, le=128)
+    n_layer: int = _setting(2, "transformer blocks", ge=1, le=MAX_LAYERS)
     n_embd: int = _setting(64, "width", ge=1, le=16_384)
     n_head: int = _setting(4, "attention heads; must divide the width", ge=1)
     n_positions: int = _setting(

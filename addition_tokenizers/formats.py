@@ -6,6 +6,8 @@ padded            653+049=0702
 padded-reversed   653+049=2070
 fully-reversed    356+94=207
 
+three-wide-reversed pads even a short sum to three digits: 007+084=1900
+
 The scratchpads, which write their working before the answer, are in scratchpads.py.
 """
 
@@ -27,10 +29,17 @@ class Format:
     symbols: ClassVar[str] = ""
     """The characters that it needs beside the digits, + and =."""
 
+    min_digits: ClassVar[int] = 1
+    """The least that it pads an operand to."""
+
+    def width(self, a: str, b: str) -> int:
+        return max(len(a), len(b), self.min_digits)
+
     def prompt(self, a: str, b: str) -> str:
         """It ends with the text's first `=`."""
-        width = max(len(a), len(b))
-        a, b = (self.spell(number, width, self.operands_reversed) for number in (a, b))
+        if self.padded or self.operands_reversed:
+            width, reverse = self.width(a, b), self.operands_reversed
+            a, b = self.spell(a, width, reverse), self.spell(b, width, reverse)
         return f"{a}+{b}="
 
     def equation(self, a: str, b: str, total: str) -> str:
@@ -42,7 +51,7 @@ class Format:
         if not re.fullmatch("[0-9]+", output):
             return None
         number = (output[::-1] if self.answer_reversed else output).lstrip("0") or "0"
-        fits = not self.padded or len(output) == max(len(a), len(b)) + 1
+        fits = not self.padded or len(output) == self.width(a, b) + 1
         return number if fits and output == self._spell_answer(a, b, number) else None
 
     def output_budget(self, digits: int, prompt_tokens: int) -> int:
@@ -51,17 +60,28 @@ class Format:
         The longest right output and its eos fit with a token to spare, so a model with room to
         answer a prompt has room to train on its equation.
         """
-        if self == Format():
+        if self == PLAIN:
             return prompt_tokens
         return _longest_output(self, digits) + 2
 
     def _spell_answer(self, a: str, b: str, total: str) -> str:
-        return self.spell(total, max(len(a), len(b)) + 1, self.answer_reversed)
+        if not (self.padded or self.answer_reversed):
+            return total
+        return self.spell(total, self.width(a, b) + 1, self.answer_reversed)
 
     def spell(self, number: str, width: int, reverse: bool) -> str:
         """One number. `width` matters only if the format pads."""
         number = number.zfill(width) if self.padded else number
         return number[::-1] if reverse else number
+
+
+PLAIN = Format()
+
+
+class ThreeWide(Format):
+    """As minGPT's adder writes its sums: up to three digits, each token keeps its position."""
+
+    min_digits = 3
 
 
 @lru_cache

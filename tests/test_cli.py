@@ -57,6 +57,7 @@ def test_recipes_lists_one_line_each(command):
         "abacus",
         "any-length",
         "coupled",
+        "fast-3",
         "few-rows",
         "fine-tune",
         "gpt2-124m",

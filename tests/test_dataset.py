@@ -69,6 +69,17 @@ def test_every_column_is_right():
         }
 
 
+@pytest.mark.parametrize("digits", [18, 19, 700])
+def test_carries_equal_those_of_adding_by_hand(digits):
+    for row in addition_dataset.load("lengths", test_digits=digits, train_size=1)["test"]:
+        a, b = int(row["a"]), int(row["b"])
+        carry = carries = 0
+        for place in range(digits):
+            carry = (a // 10**place % 10 + b // 10**place % 10 + carry) // 10
+            carries += carry
+        assert (row["text"], row["digits"], row["carries"]) == (f"{a}+{b}={a + b}", digits, carries)
+
+
 def test_sums_outgrow_pythons_limit_on_digits():
     assert Problem("9" * 5000, "1").solve() == ("1" + "0" * 5000, 5000)
 
@@ -85,8 +96,8 @@ for splits in addition_dataset.load(), datasets.load_dataset("addition_dataset",
 print("torch" in sys.modules)
 """
     assert python(show, cwd=tmp_path).split() == ["1+1=2", "1+1=2", "False"]
-    source = copy / "problems.py"
-    source.write_text(source.read_text().replace("{self}={total}", "{self}->{total}"))
+    source = copy / "tables.py"
+    source.write_text(source.read_text().replace('b, "=", total', 'b, "->", total'))
     assert python(show, cwd=tmp_path).split() == ["1+1->2", "1+1->2", "False"]
 
 

@@ -167,11 +167,13 @@ def test_training_pushes_the_run_alone_and_no_token(hub, command, tmp_path):
     assert sorted(hub.files("me/tiny")) == [
         "README.md",
         "all_results.json",
+        "audit.json",
         "config.json",
         "environment.json",
         "examples.json",
         "generation_config.json",
         "model.safetensors",
+        "picture.png",
         "predictions.parquet",
         "recipe.yaml",
         "tokenizer.json",

@@ -35,9 +35,10 @@ class Block:
         self.each = np.arange(len(rows))
         self.sizes = {name: pc.utf8_length(rows[name]).to_numpy() for name in ("a", "b", "sum")}
         self.length = np.maximum(self.sizes["a"], self.sizes["b"])
+        self.width = self.length.clip(spelling.min_digits if spelling else 1)
         # One entry for each column of each row, from the units to that of a last carry.
-        self.row = np.repeat(self.each, self.length + 1)
-        first = np.cumsum(self.length + 1) - (self.length + 1)
+        self.row = np.repeat(self.each, self.width + 1)
+        first = np.cumsum(self.width + 1) - (self.width + 1)
         self.place = np.arange(len(self.row)) - first[self.row]
         self.digits = {name: self._digits(name) for name in self.sizes}
 
@@ -52,7 +53,7 @@ class Block:
 
     def written(self, name: str) -> Needs:
         """Each digit that the format writes of this number, as 10 * place + digit."""
-        size = self.length + (name == "sum") if self.spelling.padded else self.sizes[name]
+        size = self.width + (name == "sum") if self.spelling.padded else self.sizes[name]
         shown = self.place < size[self.row]
         return self.row[shown], (10 * self.place + self.digits[name])[shown]
 
@@ -61,7 +62,7 @@ class Block:
             rows, digits = self.written(name)
             return rows, pa.array(digits % 10).cast(pa.string())
         numbers = self.rows[name].to_pylist()
-        widths = (self.length + (name == "sum")).tolist()
+        widths = (self.width + (name == "sum")).tolist()
         reverse = (
             self.spelling.answer_reversed if name == "sum" else self.spelling.operands_reversed
         )

@@ -60,7 +60,6 @@ def report(
         images |= {f"{name}/{picture.name}".lstrip("/"): picture for picture in every}
     paths = {name: root / FIGURES / f"{name}.png" for name in images}
     for name, path in paths.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
         RunFolder(path.parent).write(path.name, images[name].png)
     RunFolder(root).write(PAGE, _template().render(page))
     return Report(root / PAGE, paths)
@@ -90,7 +89,10 @@ def _describe(run: Run, trust_remote_code: bool) -> dict[str, Any]:
     }
     parts |= {"run": run, "recipe": dump_recipe(run.settings), "audit": run.audit()}
     if (folder.path / HISTORY).is_file():
-        parts["history"] = list(pictures.history_pictures(folder.read_json(HISTORY)["log_history"]))
+        state = folder.read_json(HISTORY)
+        if "log_history" not in state:
+            raise ValueError(f"{folder.path / HISTORY} is damaged: it has no log_history")
+        parts["history"] = list(pictures.history_pictures(state["log_history"]))
     if not (folder.path / PREDICTIONS).is_file():
         return parts
     rows = _rows(run)

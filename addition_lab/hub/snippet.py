@@ -73,6 +73,8 @@ def _by_hand(adder: Adder, model_id: str) -> tuple[str, list[str], list[str]]:
 
 def _body(spelling: Format, write: list[str]) -> list[str]:
     lines = []
+    if spelling.min_digits > 1:
+        lines += [f"a = a.zfill({spelling.min_digits})"]
     if spelling.padded:
         lines += ["a, b = a.zfill(len(b)), b.zfill(len(a))"]
     if spelling.operands_reversed:

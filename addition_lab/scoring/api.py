@@ -7,12 +7,14 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 import torch
 
 import addition_dataset
 from addition_dataset.problems import Problem
 from addition_dataset.reading import read_problem
 from addition_dataset.splits import split_rule
+from addition_dataset.tables import tables
 
 from ..certificate import Certificate
 from ..hub.fetch import find_run
@@ -89,7 +91,7 @@ def evaluate(
     elif split != "test" or any(value is not None for value in options.values()):
         raise ValueError("a data file is scored whole; a split and its options need a dataset")
     else:
-        rows, by_length = Dataset.from_list([each.row() for each in read_file(str(data))]), True
+        rows, by_length = Dataset(pa.concat_tables(tables(read_file(str(data))))), True
 
     asked = list(map(Problem, rows["a"][:], rows["b"][:]))
     adder, folder = _open(model, asked, prompting, trust_remote_code)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from typing import Any
 
 from transformers import CONFIG_MAPPING, GPT2Config, PreTrainedConfig
@@ -12,7 +13,7 @@ from transformers.models.auto.modeling_auto import (
     MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES as ENCODER_DECODERS,
 )
 
-from ..settings import FIELDS, Settings, require_known
+from ..settings import FIELDS, MAX_LAYERS, Settings, require_known
 
 
 def architecture_config(settings: Settings, fixed: dict[str, Any]) -> PreTrainedConfig:
@@ -67,5 +68,9 @@ def size_values(settings: Settings, kind: Any) -> dict[str, Any]:
     overrides = json.loads(settings.config_overrides or "{}")
     for name in overrides:
         require_known(f"{settings.architecture} option", name, [*own, *kind.attribute_map, *always])
+    # Even without weights, a model takes memory and time for each of its layers and experts.
+    for name, value in overrides.items():
+        if re.search("layers?$|experts$", name) and isinstance(value, int) and value > MAX_LAYERS:
+            raise ValueError(f"{name} is over the limit of {MAX_LAYERS}")
     named = always | overrides
     return values | {kind.attribute_map.get(name, name): value for name, value in named.items()}

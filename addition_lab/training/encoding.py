@@ -14,6 +14,7 @@ from addition_dataset.problems import Problem
 from ..scoring.adder import Adder
 
 Equation = tuple[str, str, str]
+EQUATION = ("a", "b", "sum")
 ROWS_AT_ONCE = 100_000
 
 
@@ -70,8 +71,8 @@ def _padded(
 def encode_rows(adder: Adder, rows: Dataset) -> Encoded:
     """`encode_equations` for a whole split, in blocks to spare memory."""
     blocks = [
-        encode_equations(adder, zip(batch["a"], batch["b"], batch["sum"], strict=True))
-        for batch in rows.select_columns(["a", "b", "sum"]).iter(batch_size=ROWS_AT_ONCE)
+        encode_equations(adder, zip(*(batch[name].to_pylist() for name in EQUATION), strict=True))
+        for batch in rows.with_format("arrow").iter(batch_size=ROWS_AT_ONCE)
     ]
     width, pad = max(block.ids.shape[1] for block in blocks), torch.nn.functional.pad
     return Encoded(

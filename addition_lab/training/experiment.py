@@ -4,8 +4,10 @@ import sys
 from contextlib import nullcontext
 from itertools import combinations
 
+import pyarrow.compute as pc
 from accelerate.utils import broadcast_object_list, wait_for_everyone
-from transformers import TrainerState
+from datasets import Dataset, DatasetDict
+from transformers import TrainerState, TrainingArguments
 
 import addition_dataset
 
@@ -18,6 +20,7 @@ from .arguments import describe_devices, training_arguments
 from .checkpoints import SealCheckpoints, newest_whole_checkpoint
 from .encoding import require_round_trip
 from .model import fresh_adder
+from .resources import explaining_exhaustion, require_room_for_batch, require_room_for_rows
 from .results import score_and_record
 from .trainer import AdditionTrainer
 
@@ -26,27 +29,19 @@ def run_experiment(
     settings: Settings, folder: RunFolder, repository: Repository | None, trust_remote_code: bool
 ) -> None:
     # Whatever can be refused is refused before the folder is touched.
+    require_room_for_rows(settings)
     adder = fresh_adder(settings, trust_remote_code)
     arguments = training_arguments(settings, folder.path)
     splits = addition_dataset.load(**settings.split_options())
-    for one, other in combinations(splits, 2):
-        if shared := set(splits[one]["text"][:]).intersection(splits[other]["text"][:]):
-            raise ValueError(
-                f"{len(shared):,} problems are in both splits, such as {min(shared)} "
-                f"in {one} and {other}"
-            )
+    _require_disjoint(splits)
     require_round_trip(adder, splits["train"])
-    batch = arguments.train_batch_size * arguments.world_size
-    if settings.dataloader_drop_last and not settings.stream and len(splits["train"]) < batch:
-        raise ValueError(
-            f"dataloader_drop_last leaves nothing of {len(splits['train']):,} training rows "
-            f"at a batch size of {batch:,}"
-        )
+    _require_batches(adder, splits["train"], settings, arguments)
     if repository:
         repository.open()
 
     is_main = arguments.process_index == 0
-    with folder.claim(settings) if is_main else nullcontext(), without_progress_bars():
+    claim = folder.claim(settings) if is_main else nullcontext()
+    with explaining_exhaustion(folder.path), claim, without_progress_bars():
         trainer = AdditionTrainer(adder, splits, settings, arguments)
         seconds = _train_or_resume(trainer, folder)
 
@@ -58,6 +53,36 @@ def run_experiment(
             trainer.state.save_to_json(str(folder.path / HISTORY))
         score_and_record(final, trainer, splits, settings, folder, seconds)
         wait_for_everyone()
+
+
+def _require_disjoint(splits: DatasetDict) -> None:
+    for one, other in combinations(splits, 2):
+        texts = splits[one].data["text"]
+        if shared := pc.unique(
+            texts.filter(pc.is_in(texts, splits[other].data["text"]))
+        ).to_pylist():
+            raise ValueError(
+                f"{len(shared):,} problems are in both splits, such as {min(shared)} "
+                f"in {one} and {other}"
+            )
+
+
+def _require_batches(
+    adder: Adder, rows: Dataset, settings: Settings, arguments: TrainingArguments
+) -> None:
+    batch = arguments.train_batch_size * arguments.world_size
+    if settings.dataloader_drop_last and not settings.stream and len(rows) < batch:
+        raise ValueError(
+            f"dataloader_drop_last leaves nothing of {len(rows):,} training rows "
+            f"at a batch size of {batch:,}"
+        )
+    if arguments.device.type == "cpu":
+        longest = rows[int(pc.utf8_length(rows.data["text"]).to_numpy().argmax())]
+        tokens = sum(map(len, adder.equation_ids(longest["a"], longest["b"], longest["sum"])))
+        size = arguments.train_batch_size
+        require_room_for_batch(
+            adder.model, size if settings.stream else min(size, len(rows)), tokens
+        )
 
 
 def _train_or_resume(trainer: AdditionTrainer, folder: RunFolder) -> float:

@@ -18,12 +18,12 @@ from ..settings import Settings, require_known
 from .architectures import architecture_config, size_values
 from .collator import ARTICLE_WIDTH
 from .pretrained import pretrained_adder
-
-MAX_PARAMETERS = 2_000_000_000
+from .resources import require_room_for_weights
 
 
 def fresh_adder(settings: Settings, trust_remote_code: bool = False) -> Adder:
     require_known("format", settings.format, FORMATS)
+    settings.split_rule().check()
     if settings.pretrained:
         adder = pretrained_adder(settings, trust_remote_code)
     else:
@@ -47,9 +47,7 @@ def _from_scratch(settings: Settings) -> Adder:
         config = _config(settings, tokenizer)
         kind = auto_class(config.is_encoder_decoder)
         with torch.device("meta"):
-            parameters = kind.from_config(config).num_parameters()
-        if parameters > MAX_PARAMETERS:
-            raise ValueError(f"{parameters:,} parameters is over the limit of {MAX_PARAMETERS:,}")
+            require_room_for_weights(kind.from_config(config).num_parameters())
         set_seed(settings.seed)
         model = kind.from_config(config, dtype=torch.float32)
         if settings.architecture != "gpt2":
@@ -107,6 +105,8 @@ def _config(settings: Settings, tokenizer: AdditionTokenizer) -> PreTrainedConfi
 
     fixed |= settings.aids() | text_settings(tokenizer, settings.format)
     config = AdditionConfig(**size_values(settings, GPT2Config) | fixed)
+    if config.scheme.by_place and FORMATS[settings.format].min_digits > 1:
+        raise ValueError(f"{settings.positions} positions align the columns; use padded-reversed")
     if config.scheme.by_place and not tokenizer.single_digits:
         raise ValueError(f"{settings.positions} positions need a token per digit")
     reads_values = config.number_line or config.distance_head or config.padded

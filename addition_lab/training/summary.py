@@ -27,7 +27,12 @@ class Run:
         settings = settings or folder.settings()
         if not (settings and folder.finished):
             raise ValueError(f"there is no finished run at {folder.path}")
-        return cls(folder.path, settings, folder.read_json(RESULTS), folder.read_json(EXAMPLES))
+        run = cls(folder.path, settings, folder.read_json(RESULTS), folder.read_json(EXAMPLES))
+        try:
+            str(run)
+        except (KeyError, TypeError, AttributeError) as error:
+            raise ValueError(f"the results in {folder.path} are damaged: {error!r}") from None
+        return run
 
     def __str__(self) -> str:
         lines = [self.headline(), "", aligned(self.table(self.settings.given))]
@@ -97,8 +102,8 @@ class Run:
         keys = ("exact_match", "correct", "samples")
         splits = [s for s in ("train", "validation", "test") if f"{s}_samples" in self.results]
         scores = {s: {key: self.results[f"{s}_{key}"] for key in keys} for s in splits}
-        for part, score in self.results.get("test_by_coverage", {}).items():
-            scores[f"test, {part}"] = score
+        if len(parts := self.results.get("test_by_coverage", {})) > 1:
+            scores |= {f"test, {part}": score for part, score in parts.items()}
         for digits, score in self.results.get("test_by_digits", {}).items():
             scores[f"test, length {int(digits):,}"] = score
         return scores

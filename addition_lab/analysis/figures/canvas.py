@@ -39,7 +39,8 @@ def line_style(index: int) -> dict[str, Any]:
     return {
         "color": COLOURS[index % len(COLOURS)],
         "marker": MARKERS[index % len(MARKERS)],
-        "markersize": 4.5,
+        # The first is larger, so that it shows under the second where both are at 100%.
+        "markersize": 4.5 if index else 8,
         "linestyle": ["-", "--", ":"][index % 3],
     }
 

@@ -46,16 +46,17 @@ def operand_map(axes: Any, rows: Rows, legend: bool = True) -> list[Any]:
 
 
 def length_map(axes: Any, rows: Rows) -> None:
-    bins, labels = binned(np.concatenate(rows.sizes), 8)
+    bins, labels = binned(np.concatenate(rows.sizes), 8, np.unique(rows.lengths))
     a, b = np.split(bins, 2)
     side, test, train = len(labels), rows.splits["test"], rows.splits["train"]
     tested, others = (shares((b * side + a)[of], rows.correct[of], side**2) for of in (test, ~test))
     grid = np.where(np.isnan(tested), others, tested).reshape(side, side)
     image = axes.imshow(grid, WRONG_TO_RIGHT, vmin=0, vmax=1, origin="lower")
+    size = 8 if side > 6 else 10
     for (row, column), share in np.ndenumerate(grid):
         if not np.isnan(share):
             colour, text = "white" if share > 0.7 else "black", f"{int(100 * share + 1e-9)}"
-            axes.text(column, row, text, ha="center", va="center", color=colour, fontsize=8)
+            axes.text(column, row, text, ha="center", va="center", color=colour, fontsize=size)
     slanted = {"rotation": 45, "ha": "right"} if max(map(len, labels)) > 3 else {}
     axes.set_xticks(range(side), labels, **slanted)
     axes.set_yticks(range(side), labels)

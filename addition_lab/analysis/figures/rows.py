@@ -1,6 +1,7 @@
 """A run's predictions as arrays, for drawing."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -46,12 +47,21 @@ class Rows:
         return shares
 
 
-def binned(values: np.ndarray, most: int) -> tuple[np.ndarray, list[str]]:
-    """Each value's bin, and the bins' labels. With few distinct values, each has its own."""
+def binned(values: np.ndarray, most: int, ends: Any = None) -> tuple[np.ndarray, list[str]]:
+    """Each value's bin, and the bins' labels.
+
+    With few distinct values, each has its own. Else the bins close at `ends`, or grow steadily.
+    """
     distinct = np.unique(values)
-    groups = np.array_split(distinct, min(most, len(distinct)))
-    labels = [f"{g[0]:,}" if len(g) == 1 else f"{g[0]:,}–{g[-1]:,}" for g in groups]
-    return np.searchsorted([group[-1] for group in groups], values), labels
+    if len(distinct) <= most:
+        return np.searchsorted(distinct, values), [f"{value:,}" for value in distinct]
+    if ends is None or not 2 < len(ends) <= most:
+        ends = (
+            np.unique(np.geomspace(distinct[0] + 1, distinct[-1] + 1, most).round()).astype(int) - 1
+        )
+    starts = [distinct[0], *(ends[:-1] + 1)]
+    labels = [f"{a:,}" if a == b else f"{a:,}–{b:,}" for a, b in zip(starts, ends, strict=True)]
+    return np.searchsorted(ends, values), labels
 
 
 def shares(bins: np.ndarray, correct: np.ndarray, count: int) -> np.ndarray:

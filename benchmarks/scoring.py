@@ -1,0 +1,63 @@
+"""Long sums, with the stored `any-length` model."""
+
+import multiprocessing
+import random
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import torch
+
+from addition_dataset import Problem
+from addition_lab.scoring.adder import Adder
+
+from .measure import Outcome, megabytes_above_now, require, side_by_side
+
+MODEL = Path(__file__).parent.parent / "tests/fixtures/any-length"
+SUMS, DIGITS, BATCH = 1000, 100, 50
+LENGTHS = (1000, 10_000)
+
+
+def _problem(digits: int, seed: int = 0) -> Problem:
+    draw = random.Random(seed)
+    return Problem(*("1" + "".join(draw.choices("0123456789", k=digits - 1)) for _ in "ab"))
+
+
+def _load() -> Adder:
+    return Adder.load(MODEL, torch.device("cpu"))
+
+
+def many_sums() -> Outcome:
+    adder, problems = _load(), [_problem(DIGITS, seed) for seed in range(SUMS)]
+
+    def ours() -> list[str | None]:
+        return [prediction.answer for prediction in adder.predict(problems, 1024)]
+
+    def generate() -> list[str | None]:
+        prompts = torch.tensor([adder.prompt_ids(problem) for problem in problems])
+        batches = (adder.model.generate(b, max_new_tokens=DIGITS + 2) for b in prompts.split(BATCH))
+        written = [ids[prompts.shape[1] :] for batch in batches for ids in batch.tolist()]
+        return [adder.read(*each).answer for each in zip(problems, written, strict=True)]
+
+    (fast, slow), (answers, expected) = side_by_side(ours, generate, rounds=3)
+    require(answers == expected, "the answers are equal")
+    return {"scoring": slow / fast}, {"seconds": fast, "generate_seconds": slow}
+
+
+def _megabytes(digits: int) -> float:
+    return megabytes_above_now(partial(_load().predict, [_problem(digits)], 1))
+
+
+def long_sum() -> Outcome:
+    adder, problems = _load(), [_problem(digits) for digits in LENGTHS]
+    seconds, results = side_by_side(*(partial(adder.predict, [p], 1) for p in problems), rounds=9)
+    answers = [prediction.answer for [prediction] in results]
+    require(answers == [problem.solve()[0] for problem in problems], "the answers are right")
+    # Each in a new process, since this one keeps memory that it has freed.
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        megabytes = [median(pool.map(_megabytes, [n] * 3, chunksize=1)) for n in LENGTHS]
+    ratios = {
+        "long_sum_time": seconds[1] / seconds[0],
+        "long_sum_memory": megabytes[1] / megabytes[0],
+    }
+    return ratios, {"digits": LENGTHS, "seconds": seconds, "megabytes_above_start": megabytes}

@@ -1,0 +1,115 @@
+"""Signals, a full disk and absurd sizes: each ends in one message, with finished work intact."""
+
+import os
+import resource
+import signal
+import subprocess
+import sys
+import time
+from types import SimpleNamespace
+
+import psutil
+import pytest
+from support import TINY, flags, same_weights, snapshot
+
+import addition_lab
+
+ENDLESS = flags(TINY | {"max_steps": 10**6, "eval_steps": 10**6, "disable_tqdm": True})
+
+
+def start(*words):
+    command = [sys.executable, "-m", "addition_lab", *map(str, words)]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+
+
+def wait_for(folder, pattern, process):
+    while not any(folder.glob(pattern)):
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.02)
+
+
+@pytest.fixture
+def full_disk():
+    """Call it with the size at which a file can grow no more."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    yield lambda size: resource.setrlimit(resource.RLIMIT_FSIZE, (size or before[0], before[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def test_ctrl_c_in_training_keeps_a_whole_checkpoint(tmp_path):
+    process = start("train", *ENDLESS, "--output_dir", tmp_path)
+    wait_for(tmp_path, "checkpoint-*/seal.json", process)
+    os.killpg(process.pid, signal.SIGINT)
+    err = process.communicate()[1]
+    assert (process.returncode, "Traceback" in err) == (130, False)
+    assert err.endswith("addition: interrupted; repeat the command to resume\n")
+    assert any(tmp_path.glob("checkpoint-*/seal.json"))
+
+
+def test_sigterm_to_a_sweep_stops_its_workers(tmp_path):
+    process = start("sweep", "--recipes", "original-digit", *ENDLESS, "--output_dir", tmp_path)
+    wait_for(tmp_path, "*/checkpoint-*/seal.json", process)
+    [worker] = psutil.Process(process.pid).children()
+    process.terminate()
+    assert "addition: terminated" in process.communicate()[1]
+    assert (process.returncode, worker.is_running()) == (143, False)
+
+
+@pytest.mark.parametrize("size", [10_000, 40_000], ids=["weights", "optimizer"])
+def test_a_run_resumes_after_a_full_disk(command, tmp_path, full_disk, size):
+    whole = addition_lab.train(**TINY, output_dir=tmp_path / "whole")
+    words = ["train", *flags(TINY), "--disable_tqdm", "--output_dir", tmp_path / "run"]
+    full_disk(size)
+    status, _, err = command(*words)
+    full_disk(None)
+    assert (status, f"cannot write to {tmp_path / 'run'}" in err) == (2, True)
+    assert command(*words)[0] == 0
+    assert same_weights(whole.output_dir, tmp_path / "run")
+
+
+@pytest.mark.parametrize("file_format", ["parquet", "csv"])
+def test_a_failed_export_leaves_the_earlier_one(command, tmp_path, full_disk, file_format):
+    words = ["data", "--output_dir", tmp_path, "--file_format", file_format]
+    command(*words)
+    before = snapshot(tmp_path)
+    full_disk(1000)
+    status, _, err = command(*words)
+    full_disk(None)
+    assert (status, "cannot write" in err, snapshot(tmp_path)) == (2, True, before)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--n_layer 1000000", "less than or equal to 128"),
+        ('--config_overrides {"n_layer":1000000}', "over the limit of 128"),
+        ("--limit 10000", "50,000,000 rows of limit 10,000 need over 20 GB"),
+        ("--n_embd 4096 --n_layer 4", "parameters need over 13 GB"),
+        ("--vocab_size 1000000 --n_embd 8", "batches of 128 rows of 9 tokens need over 14 GB"),
+        ("--max_steps 0", "max_steps should be greater"),
+        ("--per_device_train_batch_size -1", "batch_size should be greater"),
+    ],
+)
+def test_absurd_sizes_are_refused(command, tmp_path, monkeypatch, words, message):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=8e9))
+    status, _, err = command("train", *words.split(), "--output_dir", tmp_path / "run")
+    assert (status, (tmp_path / "run").exists()) == (2, False)
+    assert message in err
+
+
+def test_running_out_of_memory_is_named(command, tmp_path, monkeypatch):
+    import torch
+
+    monkeypatch.setattr("transformers.Trainer.compute_loss", lambda *a, **k: torch.empty(2**55))
+    status, _, err = command("train", *flags(TINY), "--output_dir", tmp_path)
+    assert (status, "out of memory. Try a smaller model" in err) == (2, True)
+
+
+@pytest.mark.parametrize("content", ["", "[]", "{}"])
+@pytest.mark.parametrize(
+    "name", ["all_results.json", "audit.json", "trainer_state.json", "predictions.parquet"]
+)
+def test_a_damaged_result_is_named(command, trained_copy, name, content):
+    (trained_copy / name).write_text(content)
+    status, _, err = command("report", trained_copy)
+    assert (status, "damaged" in err) == (2, True)
