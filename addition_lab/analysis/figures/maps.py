@@ -20,8 +20,10 @@ def operand_map(axes: Any, rows: Rows, legend: bool = True) -> list[Any]:
     test = rows.splits["test"]
     side = end if is_exact else int(np.clip(np.sqrt(test.sum() / 5), 5, min(end, 200)))
     cells = b * side // end * side + a * side // end
-    # A square with test rows shows those alone, or rows learned by heart would brighten it.
     tested, others = (shares(cells[of], rows.correct[of], side**2) for of in (test, ~test))
+    # Where the test samples the training region, rows learned by heart would brighten its gaps.
+    if not is_exact and np.maximum(a, b)[test].min() <= np.maximum(a, b)[~test].max():
+        others[:] = np.nan
     image = axes.imshow(
         np.where(np.isnan(tested), others, tested).reshape(side, side),
         WRONG_TO_RIGHT,
