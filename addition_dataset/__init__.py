@@ -19,8 +19,14 @@ def load(name: str = "two_digit", **options: Any) -> "DatasetDict":
     `load("lengths", train_digits=5, test_digits=[10, 100])`.
     """
     # Imported here so that the command line can check a split rule without loading `datasets`.
+    from datasets.exceptions import DatasetGenerationError
+
     from .builder import AdditionBuilder
 
     builder = AdditionBuilder(config_name=name, **options)
-    builder.download_and_prepare()
+    try:
+        builder.download_and_prepare()
+    except DatasetGenerationError as error:
+        kind = OSError if isinstance(error.__cause__, OSError) else ValueError
+        raise kind(f"cannot build {name} in {builder.cache_dir}: {error.__cause__}") from error
     return builder.as_dataset()

@@ -44,10 +44,9 @@ class RandomPairs(SplitRule):
         return replace(self, **values)
 
     def __str__(self) -> str:
-        swapped = "is held out with a+b" if self.hold_out_swapped else "may be in training"
         return (
             f"Random a, b of up to {self.digits} digits from seed {self.split_seed}. "
-            f"{self._difference()} b+a {swapped}."
+            f"{self._difference()} {self.describe_swaps()}"
         )
 
     def _difference(self) -> str:

@@ -67,11 +67,10 @@ class Lengths(EndlessRule):
                 )
 
     def __str__(self) -> str:
-        swapped = "is held out with a+b" if self.hold_out_swapped else "may be in training"
         return (
             f"Random problems from seed {self.split_seed}. Train has operands of length up to "
             f"{self.train_digits}, test has {self.test_size:,} other problems at each length of "
-            f"{', '.join(map(str, self.test_digits))}. b+a {swapped}."
+            f"{', '.join(map(str, self.test_digits))}. {self.describe_swaps()}"
         )
 
     def problems(self, split: str) -> Iterator[Problem]:

@@ -69,6 +69,9 @@ class SplitRule:
         """Every sum is below this."""
         return 2 * 10 ** max(problem.digits for problem in self.longest())
 
+    def describe_swaps(self: Any) -> str:
+        return f"b+a {'is held out with a+b' if self.hold_out_swapped else 'may be in training'}."
+
     def set_validation_aside(
         self: Any, split: str, rows: Iterable[Problem], count: int
     ) -> Iterator[Problem]:

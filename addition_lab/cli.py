@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -24,6 +25,9 @@ from .options import (
 from .plugins import load_plugins
 from .settings import require_known
 
+# As torch words it for a GPU, and for a CPU.
+OUT_OF_MEMORY = "out of memory|can't allocate memory"
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     status, command = 0, None
@@ -37,9 +41,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         # The reader has seen enough, as in `addition predict ... | head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (ValueError, OSError, MemoryError) as error:
-        cause = f"out of memory. {error}".strip() if isinstance(error, MemoryError) else error
-        print(f"addition: error: {cause}", file=sys.stderr)
+    except (ValueError, OSError) as error:
+        print(f"addition: error: {error}", file=sys.stderr)
+        return 2
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not re.search(OUT_OF_MEMORY, str(error)):
+            raise
+        print("addition: error: out of memory. Try a smaller model or batch", file=sys.stderr)
         return 2
     except KeyboardInterrupt as error:
         cause = "terminated" if error.args else "interrupted"

@@ -36,10 +36,10 @@ def resolve(recipe: str | Path | None, overrides: Mapping[str, Any]) -> tuple[Se
     # Name the folder after what was changed, so that `--seed 1` needs no `--output_dir`.
     name = f"{path.resolve().parent.name}-repeat" if path.name == SAVED_NAME else path.stem
     changes = settings.changes_from(layered(values))
-    return settings, RUNS / (name + name_suffix({k: changes[k] for k in changes if k in overrides}))
+    return settings, RUNS / (name + _suffix({k: changes[k] for k in changes if k in overrides}))
 
 
-def name_suffix(values: dict[str, Any]) -> str:
+def _suffix(values: dict[str, Any]) -> str:
     """For a folder's name: `-seed_1`, or a hash where that would be unwieldy."""
     paths = {
         key: Path(values[key]) for key in ("data", "test_data", "pretrained") if values.get(key)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,19 @@ class RunFolder:
     def finished(self) -> bool:
         return all((self.path / name).is_file() for name in (RESULTS, EXAMPLES, WEIGHTS))
 
+    def require_whole(self) -> None:
+        """The large files end in, or start with, an index that shows a truncation."""
+        from pyarrow.parquet import read_metadata
+        from safetensors import SafetensorError, safe_open
+
+        readers: Any = {WEIGHTS: partial(safe_open, framework="numpy"), PREDICTIONS: read_metadata}
+        for name, read in readers.items():
+            try:
+                if (self.path / name).exists():
+                    read(self.path / name)
+            except (SafetensorError, ValueError) as error:
+                raise ValueError(f"{self.path / name} is damaged: {error}") from None
+
     def settings(self) -> Settings | None:
         """The settings of the run that owns the folder, if one does."""
         recipe = self.path / SAVED_NAME
@@ -62,6 +76,8 @@ class RunFolder:
 
     def check(self, settings: Settings) -> None:
         """Refuse a folder that holds another run, or files that are not a run's."""
+        if self.path.is_file():
+            raise ValueError(f"{self.path} is a file; choose another --output_dir")
         saved = self.settings()
         if saved is None:
             names = [entry.name for entry in self.path.iterdir()] if self.path.exists() else []
@@ -110,8 +126,8 @@ class RunFolder:
 
     def write(self, name: str, content: str | bytes) -> None:
         """Write a file whole or not at all."""
-        with replacing(self.path / name) as partial:
-            partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        with replacing(self.path / name) as unfinished:
+            unfinished.write_bytes(content.encode() if isinstance(content, str) else content)
 
     def write_json(self, name: str, value: Any) -> None:
         self.write(name, json.dumps(value, indent=2) + "\n")

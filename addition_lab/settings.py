@@ -69,7 +69,9 @@ class Settings:
     n_positions: int = _setting(
         32, "longest sequence, or places if coupled or abacus", ge=1, le=2**20
     )
-    vocab_size: int | None = _setting(None, "embeddings; the tokenizer's size if unset", ge=1)
+    vocab_size: int | None = _setting(
+        None, "embeddings; the tokenizer's size if unset", ge=1, le=MAX_COUNT
+    )
     dropout: float = _setting(0.0, "on embeddings, attention and residuals", ge=0, lt=1)
     activation_function: str = _setting("gelu", "where the architecture has this option")
     initializer_range: float = _setting(0.02, "standard deviation of fresh weights", gt=0)
@@ -92,7 +94,9 @@ class Settings:
     lr_scheduler_type: Literal["cosine", "linear", "constant", "constant_with_warmup"] = _setting(
         "cosine", "cosine, linear, constant or constant_with_warmup"
     )
-    warmup_steps: int = _setting(50, "steps of rising learning rate; `constant` has none", ge=0)
+    warmup_steps: int = _setting(
+        50, "steps of rising learning rate; `constant` has none", ge=0, le=MAX_COUNT
+    )
     weight_decay: float = _setting(0.1, "of AdamW", ge=0)
     adam_beta1: float = _setting(0.9, "of AdamW", ge=0, lt=1)
     adam_beta2: float = _setting(0.98, "of AdamW", ge=0, lt=1)

@@ -22,8 +22,8 @@ from addition_lab.training.model import fresh_adder
 from .measure import Outcome, require, side_by_side
 
 PROBLEMS, BATCH = 100_000, 128
-# The article's split has about limit² / 2 rows: 498,501 and 4,997,541.
-LIMITS = (1000, 3163)
+# The article's split has about limit² / 2 rows: 6, which times the start-up, 498,501 and 4,997,541.
+LIMITS = (5, 1000, 3163)
 # A child of this process would count this one's memory towards its peak, and a grandchild does not.
 PEAK = """
 import resource, subprocess, sys
@@ -66,5 +66,9 @@ def export() -> Outcome:
         return round(int(peak) / (1e6 if os.uname().sysname == "Darwin" else 1e3), 1)
 
     seconds, peaks = side_by_side(*(partial(peak_megabytes, n) for n in LIMITS), rounds=3)
-    ratios = {"export_time": seconds[1] / seconds[0], "export_memory": peaks[1] / peaks[0]}
+    start_up, small, large = seconds
+    ratios = {
+        "export_time": (large - start_up) / (small - start_up),
+        "export_memory": peaks[2] / peaks[1],
+    }
     return ratios, {"limits": LIMITS, "seconds": seconds, "peak_megabytes": peaks}

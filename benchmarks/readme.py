@@ -28,12 +28,8 @@ RECIPES = {
         "aligned columns, the window, which tokens are the answer",
     ),
 }
-MAPS = {
-    "original-number": "Per number",
-    "original-digit": "Per digit",
-    "place-value": "place-value",
-}
-LINES = ["any-length", "original-number", "original-digit", "place-value"]
+MAPS = ["original-number", "original-digit", "place-value"]
+LINES = ["any-length", *MAPS]
 LENGTHS, SUMS_PER_LENGTH = [2, 3, 4, 5, 10, 100, 1000], 100
 
 
@@ -66,13 +62,14 @@ def _by_length(group: Group) -> dict[int, list[float]]:
 
 def _draw(groups: dict[str, Group], series: curves.Series, figure: Any) -> None:
     left, right = figure.subfigures(1, 2, width_ratios=[2.5, 1])
-    for axes, (name, title) in zip(left.subplots(1, 3), MAPS.items(), strict=True):
+    for axes, name in zip(left.subplots(1, 3), MAPS, strict=True):
         run = groups[name].typical()
         rows = Rows(pq.read_table(run.output_dir / PREDICTIONS))
         handles = maps.operand_map(axes, rows, legend=False)
-        axes.set_title(f"{title}: {percent(run.results['test_exact_match'])} on the test")
+        axes.set_title(f"{name}\n{percent(run.results['test_exact_match'])} on the test")
     canvas.legend_below(axes, handles)
     curves.across_runs(axes := right.subplots(), series, "digits of the longer operand")
+    axes.set_xticks([2, 10, 100, 1000])
     axes.set_title("Random sums of each length")
 
 

@@ -14,7 +14,9 @@ from addition_lab.scoring.adder import Adder
 from .measure import Outcome, megabytes_above_now, require, side_by_side
 
 MODEL = Path(__file__).parent.parent / "tests/fixtures/any-length"
-SUMS, DIGITS, BATCH = 1000, 100, 50
+SUMS, DIGITS = 1000, 100
+# The quickest of these stands for `generate`.
+BATCH_SIZES = (50, 200, 1000)
 LENGTHS = (1000, 10_000)
 
 
@@ -33,15 +35,17 @@ def many_sums() -> Outcome:
     def ours() -> list[str | None]:
         return [prediction.answer for prediction in adder.predict(problems, 1024)]
 
-    def generate() -> list[str | None]:
+    def generate(size: int) -> list[str | None]:
         prompts = torch.tensor([adder.prompt_ids(problem) for problem in problems])
-        batches = (adder.model.generate(b, max_new_tokens=DIGITS + 2) for b in prompts.split(BATCH))
+        batches = (adder.model.generate(b, max_new_tokens=DIGITS + 2) for b in prompts.split(size))
         written = [ids[prompts.shape[1] :] for batch in batches for ids in batch.tolist()]
         return [adder.read(*each).answer for each in zip(problems, written, strict=True)]
 
-    (fast, slow), (answers, expected) = side_by_side(ours, generate, rounds=3)
-    require(answers == expected, "the answers are equal")
-    return {"scoring": slow / fast}, {"seconds": fast, "generate_seconds": slow}
+    rivals = (partial(generate, size) for size in BATCH_SIZES)
+    (fast, *slow), (answers, *expected) = side_by_side(ours, *rivals, rounds=1)
+    require(all(answers == each for each in expected), "the answers are equal")
+    by_size = dict(zip(BATCH_SIZES, slow, strict=True))
+    return {"scoring": min(slow) / fast}, {"seconds": fast, "generate_seconds": by_size}
 
 
 def _megabytes(digits: int) -> float:

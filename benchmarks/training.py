@@ -119,7 +119,7 @@ def time_to_accuracy() -> Outcome:
             races["fast-3"].append(_race(ours, ours.adder, splits, every=10))
             stock = _stock_trainer(ours, seed, folder)
             adder = Adder(stock.model, ours.adder.tokenizer)
-            races["baseline"].append(_race(stock, adder, splits, every=100))
+            races["baseline"].append(_race(stock, adder, splits, every=50))
     baseline, fast = (median(r["seconds"] or torch.inf for r in runs) for runs in races.values())
     require(max(baseline, fast) < torch.inf, "most seeds of both reach 99%")
     return {"time_to_accuracy": baseline / fast}, races

@@ -67,6 +67,13 @@ def test_a_run_resumes_after_a_full_disk(command, tmp_path, full_disk, size):
     assert same_weights(whole.output_dir, tmp_path / "run")
 
 
+def test_a_full_cache_is_named(command, full_disk):
+    full_disk(1000)
+    status, _, err = command("audit", "--limit", 97)
+    full_disk(None)
+    assert (status, "File too large" in err) == (2, True)
+
+
 @pytest.mark.parametrize("file_format", ["parquet", "csv"])
 def test_a_failed_export_leaves_the_earlier_one(command, tmp_path, full_disk, file_format):
     words = ["data", "--output_dir", tmp_path, "--file_format", file_format]
@@ -95,6 +102,16 @@ def test_absurd_sizes_are_refused(command, tmp_path, monkeypatch, words, message
     status, _, err = command("train", *words.split(), "--output_dir", tmp_path / "run")
     assert (status, (tmp_path / "run").exists()) == (2, False)
     assert message in err
+
+
+def test_a_truncated_model_is_written_again_as_the_message_says(command, trained, trained_copy):
+    os.truncate(trained_copy / "model.safetensors", 5000)
+    words = ["train", "--recipe", trained_copy / "recipe.yaml", "--output_dir", trained_copy]
+    status, _, err = command(*words)
+    assert (status, "delete its all_results.json" in err) == (2, True)
+    (trained_copy / "all_results.json").unlink()
+    assert command(*words)[0] == 0
+    assert same_weights(trained_copy, trained.output_dir)
 
 
 def test_running_out_of_memory_is_named(command, tmp_path, monkeypatch):

@@ -68,9 +68,13 @@ def test_it_finds_what_a_split_holds_out(settings, kind, listing):
 def test_the_format_and_the_tokenizer_decide_what_is_read():
     assert "operand digit" not in gaps(audit_of("11+11 1+1", "11+1"))
     padded = gaps(audit_of("11+11 1+1", "11+1", "padded"))
-    assert padded["operand digit"] == (1, "0 in the tens place")
+    assert padded["operand digit"] == (1, "0 in the tens place of b")
     grouped = audit_of("1234+1", "1007+234 234+1", tokenizer=GroupTokenizer())
     assert gaps(grouped)["operand token"] == (1, "007")
+
+
+def test_each_operand_is_audited_by_itself():
+    assert gaps(audit_of("12+2", "2+12"))["operand digit"] == (1, "1 in the tens place of b")
 
 
 def test_overlap_and_a_test_with_nothing_new():

@@ -117,7 +117,7 @@ print(main(["recipes"]), main(["train", "--seed", "x"]), {"torch", "transformers
         ("train --recipe missing.yaml", b"", "no recipe file at missing.yaml"),
         ("train original-number", b"", "unexpected argument 'original-number'"),
         ("train --limit 1000000000000", b"", "limit must be a whole number from 5 to 10,000"),
-        ("train --output_dir MODEL/config.json", b"", "Not a directory"),
+        ("train --output_dir MODEL/config.json", b"", "config.json is a file"),
         ("predict nowhere 1+1", b"", "no run folder at nowhere"),
         ("predict MODEL 1+1 2-1", b"", "'2-1' is not an addition"),
         ("predict MODEL 123456789+123456789", b"", "n_positions 32"),

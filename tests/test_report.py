@@ -49,7 +49,7 @@ def test_a_report_is_one_file_with_every_section(command, trained_copy):
     ]
 
 
-@pytest.mark.parametrize("name", ["any-length", "number-line", "stock"])
+@pytest.mark.parametrize("name", ["any-length", "number-line", "stock", "t5"])
 def test_a_stored_run_has_a_report_with_an_audit(tmp_path, name):
     report = addition_lab.report(shutil.copytree(ROOT / "tests/fixtures" / name, tmp_path / "run"))
     page = report.path.read_text()

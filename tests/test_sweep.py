@@ -59,6 +59,15 @@ def test_a_run_with_other_settings_fails_and_is_not_counted(swept, command, tmp_
     words = ["--recipes", "original-digit", "--grid", "n_positions=32", *flags(SHARED)]
     status, out, err = command("sweep", *words, "--output_dir", copy)
     assert (status, "0 of 1" in out, "n_embd is 16 there" in err) == (1, True, True)
+    assert (copy / "results.csv").read_text() == (swept[0] / "results.csv").read_text()
+
+
+def test_one_damaged_run_does_not_hide_the_others(swept, command, tmp_path):
+    copy = shutil.copytree(swept[0], tmp_path / "copy")
+    next(copy.glob("*/model.safetensors")).write_text("xx")
+    status, _, err = command("report", copy)
+    assert (status, "model.safetensors is damaged" in err) == (0, True)
+    assert "<td>1 of 2</td>" in (copy / "report.html").read_text()
 
 
 def test_its_report_names_the_failures(swept, tmp_path):
@@ -72,6 +81,7 @@ def test_its_report_names_the_failures(swept, tmp_path):
     [
         ("--grid n_layr=1,2", "the nearest is 'n_layer'"),
         ("--grid n_layer=1,0", "n_layer should be greater"),
+        ("--grid format=revrsed", "the nearest is 'reversed'"),
         ("--grid n_layer", "as in n_layer=1,2"),
         ("--grid n_layer=", "not 0"),
         ("--grid seed=1,2", "its own seed"),

@@ -80,6 +80,18 @@ def _of_operands(needs: Callable[[str], Needs]) -> Needs:
     return np.concatenate([rows_a, rows_b]), pa.concat_arrays([pa.array(a), pa.array(b)])
 
 
+def _operand_digits(block: Block) -> Needs:
+    """A digit in b teaches nothing about a, so b's codes are negative."""
+    (rows_a, a), (rows_b, b) = block.written("a"), block.written("b")
+    return np.concatenate([rows_a, rows_b]), np.concatenate([a, ~b])
+
+
+def _by_operand(codes: list[int]) -> list[str]:
+    a, b = {code for code in codes if code >= 0}, {~code for code in codes if code < 0}
+    sides = {"": a & b, " of a": a - b, " of b": b - a}
+    return [part + side for side, own in sides.items() for part in _by_place(list(own))]
+
+
 def _columns(block: Block) -> Needs:
     inside = block.place < block.length[block.row]
     cases = 100 * block.digits["a"] + 10 * block.digits["b"] + block.carry_in
@@ -132,7 +144,7 @@ KINDS = {
     "length": Kind(1, "an operand length", lambda b: (b.each, b.length), by_digit=True),
     "operand token": Kind(1, "an operand token", lambda b: _of_operands(b.tokens)),
     "operand digit": Kind(
-        1, "an operand digit at a place", lambda b: _of_operands(b.written), _by_place, True
+        1, "an operand digit at a place", _operand_digits, _by_operand, by_digit=True
     ),
     "answer token": Kind(2, "an answer token", lambda b: b.tokens("sum")),
     "answer digit": Kind(

@@ -37,7 +37,12 @@ def main_picture(rows: Rows) -> Picture:
     if not rows.operands:
         return _by_length(rows)
     score = percent(rows.correct[rows.splits["test"]].mean())
-    return _picture("map", f"Its answers to a + b, white where none was asked. On the test: {score}.", maps.operand_map, rows)
+    return _picture(
+        "map",
+        f"Its answers to a + b, white where none was asked. On the test: {score}.",
+        maps.operand_map,
+        rows,
+    )
 
 
 def _by_length(rows: Rows) -> Picture:

@@ -1,6 +1,7 @@
 """Runs that differ only in their seed, and the table of their medians and ranges."""
 
 import re
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +19,11 @@ class Group:
     name: str
     runs: list[Run] = field(default_factory=list)
     unfinished: list[Path] = field(default_factory=list)
+
+    def takes(self, run: Run | None) -> bool:
+        if not (run and self.runs):
+            return True
+        return run.settings.changes_from(self.runs[0].settings).keys() <= {"seed"}
 
     def values(self, key: str) -> list[float]:
         return [run.results[key] for run in self.runs]
@@ -41,24 +47,24 @@ class Standings:
 
     @classmethod
     def of(cls, folders: Iterable[Path], failed: Iterable[Path] = ()) -> "Standings":
-        groups: dict[str, Group] = {}
+        groups: list[Group] = []
         refused = set(failed)
         for path in folders:
-            name = SEED_SUFFIX.sub("", path.name)
-            run = Run.read(RunFolder(path)) if RunFolder(path).finished else None
-            group = groups.setdefault(name, Group(name))
-            # Like names do not make like runs.
-            if (
-                run
-                and group.runs
-                and run.settings.changes_from(group.runs[0].settings).keys() - {"seed"}
-            ):
-                group = groups.setdefault(f"{path.name}/", Group(path.name))
-            if run and path not in refused:
+            name, run = SEED_SUFFIX.sub("", path.name), None if path in refused else _read(path)
+            group = next(
+                (group for group in groups if group.name == name and group.takes(run)), None
+            )
+            if not group:
+                groups.append(group := Group(name))
+            if run:
                 group.runs.append(run)
             else:
                 group.unfinished.append(path)
-        return cls(list(groups.values()), sorted(refused))
+        # Like names do not make like runs. Such groups go by their first run's folder.
+        for group, count in [(g, sum(other.name == g.name for other in groups)) for g in groups]:
+            if count > 1:
+                group.name = group.runs[0].output_dir.name
+        return cls(groups, sorted(refused))
 
     @property
     def unfinished(self) -> list[Path]:
@@ -101,6 +107,14 @@ class Standings:
 
     def _repr_markdown_(self) -> str:
         return markdown_table(self.table()) + "\n"
+
+
+def _read(path: Path) -> Run | None:
+    try:
+        return Run.read(RunFolder(path)) if RunFolder(path).finished else None
+    except ValueError as error:
+        print(error, file=sys.stderr)
+        return None
 
 
 def spread(shares: list[float]) -> str:

@@ -1,5 +1,6 @@
 """Train recipes × a grid of settings × seeds, each in a folder and a process of its own."""
 
+import hashlib
 import json
 import math
 import os
@@ -14,7 +15,7 @@ from typing import Any
 from addition_dataset.rule import whole_number
 
 from ..plugins import Plugins, load_plugins, plugin_flags
-from ..recipe import name_suffix, resolve
+from ..recipe import resolve
 from ..run_folder import RunFolder
 from ..settings import Settings
 from .standings import Standings
@@ -59,18 +60,25 @@ def sweep(
         if not RunFolder(folder).finished:
             commands[folder] = words + ["--trust_remote_code"] * trust_remote_code
 
-    root.mkdir(parents=True, exist_ok=True)
+    # A table of other runs must not give way to one of refusals.
+    keeps_its_table = bool(failed)
     if commands:
+        from ..training.model import require_known_names
+
+        for folder in commands:
+            require_known_names(cells[folder][0])
+        root.mkdir(parents=True, exist_ok=True)
         workers = slots(jobs, use_cpu=all(cells[folder][0].use_cpu for folder in commands))
-        print(f"{len(commands)} runs to train, {len(workers)} at a time", file=sys.stderr)
+        print(f"Runs to train: {len(commands)}, up to {len(workers)} at a time", file=sys.stderr)
         with closing(run_all(commands, workers)) as outcomes:
             for count, (folder, cause) in enumerate(outcomes, start=1):
                 outcome = f"failed: {cause} (see {log_of(folder)})" if cause else "finished"
                 print(f"[{count}/{len(commands)}] {folder.name} {outcome}", file=sys.stderr)
                 failed += [folder] if cause else []
     standings = Standings.of(cells, failed)
-    RunFolder(root).write("results.csv", standings.csv())
-    RunFolder(root).write("results.md", standings._repr_markdown_())
+    if not (keeps_its_table and (root / "results.csv").exists()):
+        RunFolder(root).write("results.csv", standings.csv())
+        RunFolder(root).write("results.md", standings._repr_markdown_())
     return standings
 
 
@@ -95,13 +103,21 @@ def _cells(
     for recipe, *values, seed in product(*axes):
         chosen = settings | dict(zip(grid, values, strict=True)) | {"seed": seed}
         resolved, _ = resolve(recipe, chosen)
-        varied = name_suffix({name: getattr(resolved, name) for name in grid})
+        varied = "".join(_label(name, getattr(resolved, name)) for name in grid)
         folder = root / f"{Path(recipe).stem}{varied}-seed_{resolved.seed}"
         if folder in cells and resolved.changes_from(cells[folder][0]):
-            raise ValueError(f"two different runs would share {folder}; rename one of their files")
+            raise ValueError(f"two different runs would share {folder}; rename one recipe")
         named = [f"--recipe={recipe}", f"--output_dir={folder}", *plugin_flags(resolved)]
         cells[folder] = resolved, ["train", "--disable_tqdm=true", *named, *_flags(chosen)]
     return cells
+
+
+def _label(name: str, value: Any) -> str:
+    """`-n_layer_2`. A value that is no plain word is abridged, and told apart by a hash."""
+    if not re.fullmatch(r"[\w.-]{1,30}", text := str(value), re.ASCII):
+        words = "_".join(re.findall("[A-Za-z0-9]+", text))[-24:]
+        text = f"{words}_{hashlib.sha256(text.encode()).hexdigest()[:6]}"
+    return f"-{name}_{text}"
 
 
 def _flags(settings: dict[str, Any]) -> Iterator[str]:

@@ -60,4 +60,6 @@ def _cause(folder: Path, status: int) -> str:
     if status < 0:
         return f"it was killed by signal {-status}"
     lines = log_of(folder).read_text(encoding="utf-8", errors="replace").strip().splitlines()
-    return lines[-1].removeprefix("addition: error: ") if lines else f"exit status {status}"
+    # Another process that is training this run writes to the same log.
+    errors = [line.partition("addition: error: ")[2] for line in lines if status == 2]
+    return [f"exit status {status}", *lines, *filter(None, errors)][-1]

@@ -15,10 +15,11 @@ from transformers.models.auto.modeling_auto import (
 
 from ..settings import FIELDS, MAX_LAYERS, Settings, require_known
 
+ARCHITECTURES = [*CAUSAL, *ENCODER_DECODERS]
+
 
 def architecture_config(settings: Settings, fixed: dict[str, Any]) -> PreTrainedConfig:
     """`fixed` has what follows from the tokenizer and the format, which nothing overrides."""
-    require_known("architecture", settings.architecture, [*CAUSAL, *ENCODER_DECODERS])
     kind = CONFIG_MAPPING[settings.architecture]
     if "text_config" in kind.sub_configs:
         raise ValueError("its config nests a text model; name that model's own architecture")

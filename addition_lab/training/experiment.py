@@ -20,7 +20,7 @@ from .arguments import describe_devices, training_arguments
 from .checkpoints import SealCheckpoints, newest_whole_checkpoint
 from .encoding import require_round_trip
 from .model import fresh_adder
-from .resources import explaining_exhaustion, require_room_for_batch, require_room_for_rows
+from .resources import explaining_failed_writes, require_room_for_batch, require_room_for_rows
 from .results import score_and_record
 from .trainer import AdditionTrainer
 
@@ -41,7 +41,7 @@ def run_experiment(
 
     is_main = arguments.process_index == 0
     claim = folder.claim(settings) if is_main else nullcontext()
-    with explaining_exhaustion(folder.path), claim, without_progress_bars():
+    with explaining_failed_writes(folder.path), claim, without_progress_bars():
         trainer = AdditionTrainer(adder, splits, settings, arguments)
         seconds = _train_or_resume(trainer, folder)
 

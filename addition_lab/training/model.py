@@ -15,14 +15,14 @@ from addition_tokenizers.base import MAX_LIMIT
 from ..scoring.adder import Adder
 from ..scoring.loading import auto_class, require_causal, text_settings
 from ..settings import Settings, require_known
-from .architectures import architecture_config, size_values
+from .architectures import ARCHITECTURES, architecture_config, size_values
 from .collator import ARTICLE_WIDTH
 from .pretrained import pretrained_adder
 from .resources import require_room_for_weights
 
 
 def fresh_adder(settings: Settings, trust_remote_code: bool = False) -> Adder:
-    require_known("format", settings.format, FORMATS)
+    require_known_names(settings)
     settings.split_rule().check()
     if settings.pretrained:
         adder = pretrained_adder(settings, trust_remote_code)
@@ -36,9 +36,16 @@ def fresh_adder(settings: Settings, trust_remote_code: bool = False) -> Adder:
     return adder
 
 
-def _from_scratch(settings: Settings) -> Adder:
+def require_known_names(settings: Settings) -> None:
+    require_known("format", settings.format, FORMATS)
     require_known("positions", settings.positions, POSITIONS)
     require_known("activation_function", settings.activation_function, ACT2FN)
+    require_known("architecture", settings.architecture, ARCHITECTURES)
+    if not settings.pretrained:
+        require_known("tokenizer", settings.tokenizer, TOKENIZERS)
+
+
+def _from_scratch(settings: Settings) -> Adder:
     if settings.padding_faults != "none" and settings.n_positions < ARTICLE_WIDTH:
         raise ValueError(f"padding_faults needs n_positions of at least {ARTICLE_WIDTH}")
     tokenizer = fresh_tokenizer(settings)
@@ -61,13 +68,12 @@ def _blaming_the_architecture(settings: Settings) -> Iterator[None]:
         yield
     # Each architecture rejects a config in its own way, often with an assertion or a shape error.
     except Exception as error:
-        cause = " ".join(str(error).split())
+        cause = " ".join(str(error).split())[:400]
         raise ValueError(f"cannot build this {settings.architecture} model: {cause}") from None
 
 
 def fresh_tokenizer(settings: Settings) -> AdditionTokenizer:
-    require_known("format", settings.format, FORMATS)
-    require_known("tokenizer", settings.tokenizer, TOKENIZERS)
+    require_known_names(settings)
     kind, spelling = TOKENIZERS[settings.tokenizer], FORMATS[settings.format]
     options: dict[str, Any] = {"symbols": spelling.symbols} if spelling.symbols else {}
     if issubclass(kind, GroupTokenizer):

@@ -1,4 +1,4 @@
-"""Refuse a run that the machine cannot hold, and name the cause if it runs out all the same.
+"""Refuse a run that the machine cannot hold, and name the cause if its disk fills up.
 
 The estimates are low on purpose: what they refuse would certainly have failed.
 """
@@ -52,15 +52,11 @@ def _require(needed: int, what: str) -> None:
 
 
 @contextmanager
-def explaining_exhaustion(folder: Path) -> Iterator[None]:
-    """torch and safetensors report a full disk or memory in errors of their own."""
+def explaining_failed_writes(folder: Path) -> Iterator[None]:
+    """torch and safetensors report a full disk in errors of their own."""
     try:
         yield
     except (OSError, RuntimeError, SafetensorError) as error:
-        if re.search("out of memory|can't allocate memory", str(error)):
-            raise MemoryError(
-                "Try a smaller model or per_device_train_batch_size, in another folder"
-            ) from None
         torch_failed = re.search("file write failed|unexpected pos|open file|iostream", str(error))
         if not (torch_failed or re.search("No space|quota|too large|Read-only|denied", str(error))):
             raise

@@ -94,7 +94,7 @@ def score_and_record(
     examples = {"predictions": sample_predictions, "mistakes": _some_mistakes(predictions)}
     pq.write_table(predictions, folder.path / PREDICTIONS, compression="zstd")
     folder.write(PICTURE, main_picture(Rows(predictions)).png)
-    folder.write_json(AUDIT, asdict(audit))
+    folder.write_json(AUDIT, asdict(audit) | {"overlap": audit.overlap + overlap})
     folder.write_json(EXAMPLES, examples)
     folder.write_json(ENVIRONMENT, _environment(trainer.args))
     folder.write(CARD, model_card(Run(folder.path, settings, results, examples), adder))

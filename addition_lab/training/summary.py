@@ -27,11 +27,18 @@ class Run:
         settings = settings or folder.settings()
         if not (settings and folder.finished):
             raise ValueError(f"there is no finished run at {folder.path}")
-        run = cls(folder.path, settings, folder.read_json(RESULTS), folder.read_json(EXAMPLES))
         try:
+            folder.require_whole()
+            run = cls(folder.path, settings, folder.read_json(RESULTS), folder.read_json(EXAMPLES))
             str(run)
-        except (KeyError, TypeError, AttributeError) as error:
-            raise ValueError(f"the results in {folder.path} are damaged: {error!r}") from None
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            cause = (
+                error if isinstance(error, ValueError) else f"{folder.path} is damaged: {error!r}"
+            )
+            raise ValueError(
+                f"{cause}. To write the run's files again from its last checkpoint, "
+                f"delete its {RESULTS} and repeat the training command"
+            ) from None
         return run
 
     def __str__(self) -> str:

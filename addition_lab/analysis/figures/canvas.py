@@ -1,6 +1,7 @@
 """The look that all figures share. They are small, so that a phone can show them unshrunk."""
 
 import io
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -28,7 +29,9 @@ STYLE: Any = {
 
 def png(draw: Callable[[Figure], Any], size: tuple[float, float] = SIZE) -> bytes:
     """Without pyplot, so no window opens and a caller's own figures are left alone."""
-    with matplotlib.rc_context({**matplotlib.rcParamsDefault, **STYLE}):
+    with matplotlib.rc_context({**matplotlib.rcParamsDefault, **STYLE}), warnings.catch_warnings():
+        # A label in a script that the font lacks is in the page's text too.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(size, dpi=170, layout="constrained")
         draw(figure)
         figure.savefig(file := io.BytesIO(), format="png")

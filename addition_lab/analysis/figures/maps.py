@@ -15,6 +15,10 @@ MAX_SIDE = 1000
 def operand_map(axes: Any, rows: Rows, legend: bool = True) -> list[Any]:
     """A cell for each problem, or for a square of them where the rows are only a sample."""
     a, b = rows.operands or []
+    lowest = int(min(a.min(), b.min()))
+    start = lowest if 2 * lowest > max(a.max(), b.max()) else 0
+    outline = _outline(axes, a[rows.splits["train"]], b[rows.splits["train"]])
+    a, b = a - start, b - start
     end = int(max(a.max(), b.max())) + 1
     is_exact = end <= 30 or (end <= MAX_SIDE and len(a) > end**2 / 5)
     test = rows.splits["test"]
@@ -30,14 +34,14 @@ def operand_map(axes: Any, rows: Rows, legend: bool = True) -> list[Any]:
         vmin=0,
         vmax=1,
         origin="lower",
-        extent=(-0.5, end - 0.5) * 2,
+        extent=(start - 0.5, start + end - 0.5) * 2,
         interpolation="nearest" if side < 300 else "antialiased",
         interpolation_stage="rgba",
     )
-    outline = _outline(axes, a[rows.splits["train"]], b[rows.splits["train"]])
-    axes.set(xlabel="a", ylabel="b")
+    axes.set(xlabel="a", ylabel="b", xlim=image.get_extent()[:2], ylim=image.get_extent()[2:])
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(5, integer=True))
+        axis.set_major_locator(MaxNLocator(5 if start + end < 10_000 else 2, integer=True))
+        axis.set_major_formatter("{x:,.0f}")
     handles = [Patch(color=BLUE, label="right"), Patch(color=ORANGE, label="wrong"), outline]
     if not is_exact:
         handles = [outline]
