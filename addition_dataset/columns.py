@@ -9,7 +9,7 @@ from typing import Self
 
 from .numerals import NUMERAL, narrow, read_number
 from .problems import Problem
-from .reading import MAX_CHARACTERS, OPERATION, read_problem, require_answer
+from .reading import MAX_CHARACTERS, OPERATION, could_be_title, read_problem, require_answer
 
 TERM = "(?:operand|addend|summand|number|num|term|value|val|input|arg|int|op|n|x|数)"
 # A name is matched in lower case, with only its letters, digits and plus signs.
@@ -24,8 +24,8 @@ ROLES = {
     "instruction": "instruction|task|type|kind|category",
     "operation": "op|operator|operation|sign|symbol",
     "index": "id|idx|index",
-    "foreign": "diff(?:erence)?|product|quotient|minuend|subtrahend|multipl.*|divi(?:dend|sor)|"
-    f"ab|xy|{TERM}[03]|(?:third|3rd){TERM}?",
+    "foreign": "diff(?:erence)?|product|quotient|minuend|subtrahend|multipli(?:cand|er)|"
+    f"divi(?:dend|sor)|ab|xy|{TERM}[03]|(?:third|3rd){TERM}?",
 }
 MAX_COLUMNS = 1_000
 # The name of a column to the left of a table without a header, which must stay empty.
@@ -108,7 +108,7 @@ def _has_numbers(text: str) -> bool:
 
 
 def _asks(cell: str) -> bool:
-    return bool(re.search(r"\d\s*(\+|plus|and|to)\s*\d", cell))
+    return bool(re.search(r"\d\s*(\+|plus|and|to)\s*\d", cell)) and not could_be_title(cell)
 
 
 def unnamed_columns(cells: Sequence[str]) -> tuple[str, ...] | None:

@@ -31,6 +31,8 @@ def text_records(text: str, is_csv: bool, mention: Mention) -> tuple[Iterator[Lo
             continue
         if JSON_START.match(line):
             return json_records(text, sum(map(len, lines[:index])) + index), read_record
+        if len(line) > MAX_CHARACTERS:
+            raise ValueError(f"line {index + 1}: it has over {MAX_CHARACTERS:,} characters")
         if not COMMENT.match(line):
             if header := _header(line):
                 return _rows(lines, index + 1, *header, mention), partial(_read_row, header[1])

@@ -39,7 +39,7 @@ LABELLED = re.compile(
     r"(?:\b(?:week|page|grade|class|set|part|(?:work)?sheet|unit|lesson|chapter|test|quiz|table|day|"
     r"year|version|v|level|no|rows|addition|sums|problems|jan\w*|feb\w*|mar\w*|apr\w*|may|ju[nl]\w*|"
     r"aug\w*|sep\w*|oct\w*|nov\w*|dec\w*)[ .,:;#]{0,3}|第)[0-9]+(?:(?:[-/.]| to | of )[0-9]+)?"
-    r"(?:,? 20[0-9]{2})?|[0-9]+[年月日]"
+    r"(?:,? 20[0-9]{2})?|[0-9]{1,4}[年月日]"
 )
 NO_ANSWER = re.compile(r"[\W_]*|nan?|n/a|#n/a|<na>|null|none", re.IGNORECASE)
 DATE_OR_TIME = re.compile(r"[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{2,4}|[0-9]{1,2}(:[0-9]{2})+")

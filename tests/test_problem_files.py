@@ -57,6 +57,16 @@ SAVED = {
             }
         )
     ),
+    "big-bench.jsonl": lines(
+        *each(
+            lambda a, b, c: {
+                "inputs": f"{a}+{b}",
+                "targets": [c],
+                "multiple_choice_targets": ["1", c],
+            }
+        )
+    ),
+    "titled.csv": "Sums 1 to 100;;\n27;34;61\n1250;8750;\n27;34;",
     "wrapped.json": json.dumps({"problems": each(lambda a, b, c: {"a": a, "b": b})}),
     "signs.tsv": "27\t+\t34\t=\t61\n1250\t+\t8750\t=\t\n27\t+\t34\t=\t61",
     "table.md": "| x | y |\n|---|--:|\n| 27 | 34 |\n| 1,250 | 8,750 |\n| 27 | 34 |",
