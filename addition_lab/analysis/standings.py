@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -61,8 +62,9 @@ class Standings:
             else:
                 group.unfinished.append(path)
         # Like names do not make like runs. Such groups go by their first run's folder.
-        for group, count in [(g, sum(other.name == g.name for other in groups)) for g in groups]:
-            if count > 1:
+        names = Counter(group.name for group in groups)
+        for group in groups:
+            if names[group.name] > 1:
                 group.name = group.runs[0].output_dir.name
         return cls(groups, sorted(refused))
 

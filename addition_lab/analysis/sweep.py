@@ -18,6 +18,7 @@ from ..plugins import Plugins, load_plugins, plugin_flags
 from ..recipe import resolve
 from ..run_folder import RunFolder
 from ..settings import Settings
+from ..training.summary import Run
 from .standings import Standings
 from .workers import log_of, run_all, slots
 
@@ -53,12 +54,13 @@ def sweep(
         resolved, words = cells[folder]
         try:
             RunFolder(folder).check(resolved)
+            if RunFolder(folder).finished:
+                Run.read(RunFolder(folder))  # refuses a damaged one
+            else:
+                commands[folder] = words + ["--trust_remote_code"] * trust_remote_code
         except ValueError as error:
             print(f"{folder.name} failed: {error}", file=sys.stderr)
             failed.append(folder)
-            continue
-        if not RunFolder(folder).finished:
-            commands[folder] = words + ["--trust_remote_code"] * trust_remote_code
 
     # A table of other runs must not give way to one of refusals.
     keeps_its_table = bool(failed)
