@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from types import SimpleNamespace
 
 import psutil
@@ -17,9 +18,24 @@ import addition_lab
 ENDLESS = flags(TINY | {"max_steps": 10**6, "eval_steps": 10**6, "disable_tqdm": True})
 
 
-def start(*words):
-    command = [sys.executable, "-m", "addition_lab", *map(str, words)]
-    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+@pytest.fixture
+def start():
+    """Starts `addition ...` in a process group, and kills whatever is left of it afterwards."""
+    # A child keeps ignoring SIGINT if this process does, as a shell's background job would.
+    before, started = signal.signal(signal.SIGINT, signal.default_int_handler), []
+
+    def start(*words):
+        command = [sys.executable, "-m", "addition_lab", *map(str, words)]
+        started.append(
+            subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0)
+        )
+        return started[-1]
+
+    yield start
+    signal.signal(signal.SIGINT, before)
+    for process in started:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def wait_for(folder, pattern, process):
@@ -36,22 +52,22 @@ def full_disk():
     resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
-def test_ctrl_c_in_training_keeps_a_whole_checkpoint(tmp_path):
+def test_ctrl_c_in_training_keeps_a_whole_checkpoint(start, tmp_path):
     process = start("train", *ENDLESS, "--output_dir", tmp_path)
     wait_for(tmp_path, "checkpoint-*/seal.json", process)
     os.killpg(process.pid, signal.SIGINT)
-    err = process.communicate()[1]
+    err = process.communicate(timeout=120)[1]
     assert (process.returncode, "Traceback" in err) == (130, False)
     assert err.endswith("addition: interrupted; repeat the command to resume\n")
     assert any(tmp_path.glob("checkpoint-*/seal.json"))
 
 
-def test_sigterm_to_a_sweep_stops_its_workers(tmp_path):
+def test_sigterm_to_a_sweep_stops_its_workers(start, tmp_path):
     process = start("sweep", "--recipes", "original-digit", *ENDLESS, "--output_dir", tmp_path)
     wait_for(tmp_path, "*/checkpoint-*/seal.json", process)
     [worker] = psutil.Process(process.pid).children()
     process.terminate()
-    assert "addition: terminated" in process.communicate()[1]
+    assert "addition: terminated" in process.communicate(timeout=120)[1]
     assert (process.returncode, worker.is_running()) == (143, False)
 
 
