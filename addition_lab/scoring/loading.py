@@ -36,7 +36,7 @@ def load_folder(path: Path, trust_remote_code: bool = False) -> tuple[Any, Any]:
     name = config["addition_tokenizer"]
     # An aided model always runs on the installed code.
     trusted = trust_remote_code and name == PRETRAINED
-    with _explaining(f"{path} holds a damaged model"):
+    with explaining(f"{path} holds a damaged model"):
         model, missing = _load_model(path, trusted, dtype=torch.float32, use_safetensors=True)
         kind: Any = AutoTokenizer if name == PRETRAINED else TOKENIZERS[name]
         tokenizer = kind.from_pretrained(path, trust_remote_code=trusted)
@@ -50,7 +50,7 @@ def load_folder(path: Path, trust_remote_code: bool = False) -> tuple[Any, Any]:
 
 def load_pretrained(name: str, trust_remote_code: bool, dtype: Any) -> tuple[Any, Any]:
     """Any language model and its tokenizer, from a folder or the Hub."""
-    with _explaining(f"cannot open {name} as a language model"):
+    with explaining(f"cannot open {name} as a language model"):
         model, missing = _load_model(name, trust_remote_code, dtype=dtype)
         if missing:
             raise ValueError(f"it has no weights for {min(missing)}")
@@ -76,7 +76,7 @@ def _load_model(source: str | Path, trusted: bool, **options: Any) -> tuple[Any,
 
 
 @contextmanager
-def _explaining(what: str) -> Iterator[None]:
+def explaining(what: str) -> Iterator[None]:
     try:
         yield
     # Each architecture, weight format and tokenizer fails with errors of its own.
@@ -120,7 +120,7 @@ def _read_config(path: Path) -> dict[str, Any]:
     require_known_version(path / SAVED_NAME)
     if missing := [name for name in REQUIRED_FILES if not (path / name).is_file()]:
         raise ValueError(f"{path} is not a finished run: it has no {missing[0]}")
-    with _explaining(f"{path} holds a damaged model"):
+    with explaining(f"{path} holds a damaged model"):
         config, _ = PreTrainedConfig.get_config_dict(path)
     tables = {"addition_format": [*FORMATS], "addition_tokenizer": [*TOKENIZERS, PRETRAINED]}
     for key, known in tables.items():

@@ -15,7 +15,7 @@ from ..prompting import Prompting, find_answer
 from .decoding import Prediction, Request, generate_in_batches, make_greedy, positions_of
 from .loading import encode
 
-# New tokens allowed, beside two for each digit of the operands.
+# New tokens allowed, beside four for each digit of the operands.
 ROOM_FOR_A_LINE = 16
 ROOM_FOR_A_REPLY = 256
 

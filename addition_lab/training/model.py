@@ -1,7 +1,5 @@
 """Build the tokenizer and a fresh model, refusing a combination that cannot work."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -13,7 +11,7 @@ from addition_tokenizers import FORMATS, TOKENIZERS, AdditionTokenizer, GroupTok
 from addition_tokenizers.base import MAX_LIMIT
 
 from ..scoring.adder import Adder
-from ..scoring.loading import auto_class, require_causal, text_settings
+from ..scoring.loading import auto_class, explaining, require_causal, text_settings
 from ..settings import Settings, require_known
 from .architectures import ARCHITECTURES, architecture_config, size_values
 from .collator import ARTICLE_WIDTH
@@ -50,7 +48,7 @@ def _from_scratch(settings: Settings) -> Adder:
         raise ValueError(f"padding_faults needs n_positions of at least {ARTICLE_WIDTH}")
     tokenizer = fresh_tokenizer(settings)
 
-    with _blaming_the_architecture(settings):
+    with explaining(f"cannot build this {settings.architecture} model"):
         config = _config(settings, tokenizer)
         kind = auto_class(config.is_encoder_decoder)
         with torch.device("meta"):
@@ -60,16 +58,6 @@ def _from_scratch(settings: Settings) -> Adder:
         if settings.architecture != "gpt2":
             require_causal(model)
     return Adder(model, tokenizer)
-
-
-@contextmanager
-def _blaming_the_architecture(settings: Settings) -> Iterator[None]:
-    try:
-        yield
-    # Each architecture rejects a config in its own way, often with an assertion or a shape error.
-    except Exception as error:
-        cause = " ".join(str(error).split())[:400]
-        raise ValueError(f"cannot build this {settings.architecture} model: {cause}") from None
 
 
 def fresh_tokenizer(settings: Settings) -> AdditionTokenizer:
