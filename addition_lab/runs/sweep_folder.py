@@ -33,9 +33,9 @@ def run_folders(root: Path) -> list[Path]:
     return sorted(folders, key=lambda path: natural_sort_key(path.name))
 
 
-def natural_sort_key(name: str) -> str:
-    """Return a sort key that puts seed 2 before seed 10."""
-    return re.sub("[0-9]+", lambda number: number[0].zfill(12), name)
+def natural_sort_key(name: str) -> tuple[str, str]:
+    """Return a sort key that puts seed 2 before seed 10, and 0.003 before 0.01. No names tie."""
+    return re.sub("(?<![0-9.])[0-9]+", lambda number: number[0].zfill(12), name), name
 
 
 def record_failure(run: Path, cause: str, settings: Settings) -> None:
