@@ -76,21 +76,30 @@ class Page:
         # A sweep keeps its own tables at the top of its folder, so these must not go there.
         tables = write_files(self.tables, folder / TABLES)
         written, paths = Written(folder), [*also, *tables.values()]
-        figures, images = {}, {}
-        for name, picture in self.figures.items():
-            group, figure_stamp = f"{FIGURES}/{name}", self.figure_stamps.get(name)
-            if not (files := written.current(group, figure_stamp)):
-                for suffix, content in picture.files().items():
-                    write_whole(path := folder / f"{group}.{suffix}", content)
-                    files.append(path)
-                written.add(group, figure_stamp, files)
-            paths += files
-            figures[name] = folder / f"{group}.png"
-            images[picture] = base64.b64encode(figures[name].read_bytes()).decode()
+        paths += self._write_figures(folder, written)
+        figures = {name: folder / FIGURES / f"{name}.png" for name in self.figures}
+        images = {
+            picture: base64.b64encode(figures[name].read_bytes()).decode()
+            for name, picture in self.figures.items()
+        }
         write_whole(page := folder / PAGE, self._html(images))
         written.add(PAGE, stamp if self.is_complete else None, [page, *paths])
         written.save()
         return Report(page, figures, tables)
+
+    def _write_figures(self, folder: Path, written: Written) -> list[Path]:
+        """Draw the figures that are out of date, and return the files of all."""
+        from .figures.files import files_of
+
+        stamp = self.figure_stamps.get
+        paths = {name: written.current(f"{FIGURES}/{name}", stamp(name)) for name in self.figures}
+        outdated = {name: self.figures[name] for name in paths if not paths[name]}
+        for name, files in zip(outdated, files_of(outdated.values()), strict=True):
+            for suffix, content in files.items():
+                write_whole(path := folder / FIGURES / f"{name}.{suffix}", content)
+                paths[name].append(path)
+            written.add(f"{FIGURES}/{name}", stamp(name), paths[name])
+        return [path for files in paths.values() for path in files]
 
     def _html(self, images: Mapping["Picture", str]) -> str:
         import jinja2

@@ -3,7 +3,8 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import sqrt
 from typing import Any
@@ -16,7 +17,6 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import PercentFormatter
 
 from ...analysis.formatting import DataRow
-from ..markup import csv_table
 from .fonts import use_small_font
 
 # The Okabe-Ito palette suits colour-blind readers. Lines also differ in their markers.
@@ -74,11 +74,6 @@ class Picture:
     def png(self) -> bytes:
         return png(self.fill, self.size)
 
-    def files(self) -> dict[str, bytes]:
-        """Return the figure in every file format, and its data as CSV, each by its suffix."""
-        images = render(self.fill, self.size, FILE_FORMATS)
-        return images | {"csv": csv_table(self.records).encode()}
-
     def fill(self, figure: Any) -> None:
         """Add axes to a matplotlib figure, and draw on them."""
         if self.panels:
@@ -91,18 +86,29 @@ class Picture:
         axes.set_title(self.title)
 
 
-def render(
-    draw: Callable[[Figure], Any], size: tuple[float, float], formats: Iterable[str]
-) -> dict[str, bytes]:
-    """Draw a figure in each file format. pyplot is avoided, so a user's figures are untouched."""
-    files = {}
+@contextmanager
+def _styled() -> Iterator[None]:
     with matplotlib.rc_context({**matplotlib.rcParamsDefault, **STYLE}), warnings.catch_warnings():
         # The font may lack a user's alphabet. The same label is readable in the page's text.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(size, dpi=170)
-        figure.set_layout_engine(layout := ConstrainedLayoutEngine())
+        yield
+
+
+def new_figure(draw: Callable[[Figure], Any], size: tuple[float, float]) -> Figure:
+    """Return a figure for `render`. pyplot is avoided, so a user's figures are untouched."""
+    with _styled():
+        figure = Figure(size, dpi=170, layout="constrained")
         FigureCanvasAgg(figure)
         draw(figure)
+    return figure
+
+
+def render(figure: Figure, formats: Iterable[str] = tuple(FILE_FORMATS)) -> dict[str, bytes]:
+    """Lay the figure out, and return its file in each format."""
+    files = {}
+    with _styled():
+        layout = ConstrainedLayoutEngine()
+        FigureCanvasAgg(figure)  # A figure that comes from another process has lost its canvas.
         layout.execute(figure)
         for axes in figure.axes:
             axes.apply_aspect()
@@ -127,7 +133,7 @@ def _pin_labels(figure: Figure) -> None:
 
 
 def png(draw: Callable[[Figure], Any], size: tuple[float, float] = SIZE) -> bytes:
-    return render(draw, size, ["png"])["png"]
+    return render(new_figure(draw, size), ["png"])["png"]
 
 
 def column(records: list[DataRow], key: str) -> list[Any]:

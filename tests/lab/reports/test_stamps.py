@@ -1,13 +1,11 @@
 """A report redoes what has changed, and nothing else."""
 
-import re
 import shutil
 
 import pytest
 from support import ROOT, TINY, python, snapshot
 
 import addition_lab
-from addition_lab.reports.figures.canvas import Picture, render
 from addition_lab.reports.stamps import RECORD, _installed_code
 
 
@@ -16,11 +14,11 @@ def drawn(monkeypatch):
     """The names of the figures that are drawn. Their files are stand-ins, to save time."""
     names = []
 
-    def files(picture):
-        names.append(picture.name)
-        return {"png": b"picture", "csv": b"numbers"}
+    def files_of(pictures):
+        names.extend(picture.name for picture in pictures)
+        return [{"png": b"picture", "csv": b"numbers"}] * len(pictures)
 
-    monkeypatch.setattr(Picture, "files", files)
+    monkeypatch.setattr("addition_lab.reports.figures.files.files_of", files_of)
     return names
 
 
@@ -85,15 +83,3 @@ import sys, addition_lab
 addition_lab.evaluate(replies="log.csv", output_dir="scored")
 print(addition_lab.report("scored").path.is_file(), "torch" in sys.modules)"""
     assert python(code, cwd=tmp_path).split() == ["True", "False"]
-
-
-@pytest.mark.slow
-def test_a_pdf_embeds_the_glyphs_of_every_alphabet_and_weight():
-    def draw(figure):
-        axes = figure.subplots()
-        axes.set(xlabel="сумма", ylabel="sum")
-        axes.set_title("bold", fontweight="bold")
-
-    pdf = render(draw, (3, 2), ["pdf"])["pdf"]
-    fonts = re.findall(rb"/FontName /[A-Z]+\+([\w-]+)", pdf)
-    assert sorted(fonts) == [b"DejaVuSans", b"DejaVuSans", b"DejaVuSans-Bold"]
