@@ -86,6 +86,13 @@ def trained_copy(trained, tmp_path):
 
 
 @pytest.fixture
+def no_figures(monkeypatch):
+    """Build each figure of a report, but skip rendering it, which takes most of the time."""
+    monkeypatch.setattr("addition_lab.reports.figures.files.render", lambda figure: {"png": b""})
+    monkeypatch.setattr("addition_lab.reports.figures.files.FIGURES_PER_WORKER", 10**6)
+
+
+@pytest.fixture
 def hub(monkeypatch):
     """An empty stand-in Hub, with offline mode lifted for it."""
     monkeypatch.setenv("HF_HUB_OFFLINE", "0")

@@ -230,8 +230,7 @@ def test_examples_are_found_in_any_prompt(template, spelling, chat):
 
 
 @pytest.mark.slow
-def test_a_saved_diagnosis_keeps_its_copied_examples(tmp_path, monkeypatch):
-    monkeypatch.setattr("addition_lab.reports.pictures.Picture.files", lambda self: {"png": b""})
+def test_a_saved_diagnosis_keeps_its_copied_examples(tmp_path, no_figures):
     model, folder = solver(perfect, copies=0.3), tmp_path / "first"
     options = {"shots": 2, "max_requests": 200, "max_digits": 4, "output_dir": folder}
     findings = diagnose(model, **options)["findings"]

@@ -53,11 +53,6 @@ def good(logged):
     return logged("good", first(0, wrong))
 
 
-@pytest.fixture
-def no_figures(monkeypatch):
-    monkeypatch.setattr("addition_lab.reports.pictures.Picture.files", lambda self: {"png": b""})
-
-
 def counts(result):
     return tuple(result[key] for key in ("verdict", "shared", "broken", "mended"))
 

@@ -30,12 +30,6 @@ def pairs(count, digits, seed=0):
     return [[draw.randrange(10 ** (n - 1), 10**n) for _ in "ab"] for n in lengths]
 
 
-@pytest.fixture
-def no_figures(monkeypatch):
-    """Drawing takes most of a report's time."""
-    monkeypatch.setattr("addition_lab.reports.pictures.Picture.files", lambda self: {"png": b""})
-
-
 @pytest.mark.parametrize("group_by", [None, "style"])
 def test_logged_replies_show_the_cause_its_place_and_its_cure(tmp_path, group_by):
     rows, chance, longer = [], Random(0), 0
