@@ -235,10 +235,10 @@ def test_a_saved_model_reloads_equal(aids, tmp_path):
     model = fresh(**aids)
     model.save_pretrained(tmp_path)
     again = AutoModelForCausalLM.from_pretrained(tmp_path)
-    torch.testing.assert_close(again.state_dict(), model.state_dict(), rtol=0, atol=0)
-    # On some processors, the same weights give slightly different logits once reloaded.
-    logits = (each(encode("63+24=7")).logits for each in (again, model))
-    torch.testing.assert_close(*logits, rtol=1e-5, atol=1e-5)
+    # Loaded weights lie unaligned in the mapped file, which changes how some processors round.
+    for weight in again.parameters():
+        weight.data = weight.data.clone()
+    assert torch.equal(again(encode("63+24=7")).logits, model(encode("63+24=7")).logits)
 
 
 def test_the_pipeline_speaks_the_models_format(certified):

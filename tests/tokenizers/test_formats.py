@@ -1,7 +1,7 @@
 import random
 
 import pytest
-from transformers import AutoTokenizer, pipeline
+from transformers import AutoTokenizer, GenerationConfig, pipeline
 
 import addition_lab
 from addition_dataset.problems import Problem
@@ -124,6 +124,7 @@ def test_a_scratchpad_is_learned_and_a_pipeline_has_room_for_it(tmp_path):
     settings = {"format": "detailed-scratchpad", "limit": 10, "train_bound": 2, "n_positions": 25}
     addition_lab.train(**settings, **budget, output_dir=tmp_path)
     assert addition_lab.predict(tmp_path, "1+2") == ["3"]
+    assert GenerationConfig.from_pretrained(tmp_path).do_sample is False
     [output] = pipeline("text-generation", model=str(tmp_path))("1+2=", do_sample=False)
     assert output["generated_text"] == "1+2=[1,2]1+2+0:03A3C0=3"
 
