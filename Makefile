@@ -12,7 +12,7 @@ train: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
-# Leaves out the tests that train, start a process, draw, or take over a second.
+# Leaves out the tests that train, start a process, draw, or take a second or more.
 test-quick: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow" $(ARGS)
 

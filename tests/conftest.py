@@ -2,6 +2,7 @@ import gc
 import os
 import shutil
 import tempfile
+from itertools import islice
 
 import pytest
 from stand_in_hub import WRITE_TOKEN, StandInHub
@@ -22,7 +23,11 @@ os.environ.update(
     HF_DATASETS_CACHE=f"{HF_HOME}/datasets",
     HF_HUB_OFFLINE="1",
     OMP_NUM_THREADS="1",
+    # As in a sweep's workers, glibc keeps the memory of large tensors for the next ones.
+    MALLOC_MMAP_THRESHOLD_=str(2**25),
+    MALLOC_TRIM_THRESHOLD_=str(2**28),
 )
+gc.set_threshold(10_000, 10, 100)  # Like the command line, spend less time on collecting garbage.
 for name in [name for name in os.environ if name.startswith("OPENAI_")]:
     del os.environ[name]
 if not os.environ.get("ADDITION_TEST_GPU"):
@@ -90,6 +95,17 @@ def no_figures(monkeypatch):
     """Build each figure of a report, but skip rendering it, which takes most of the time."""
     monkeypatch.setattr("addition_lab.reports.figures.files.render", lambda figure: {"png": b""})
     monkeypatch.setattr("addition_lab.reports.figures.files.FIGURES_PER_WORKER", 10**6)
+
+
+@pytest.fixture
+def few_probes(monkeypatch):
+    """Give a run's certificate and its card's probe only a few sums. Both have their own tests."""
+    from addition_lab.scoring.windows import witnesses
+
+    monkeypatch.setattr(
+        "addition_lab.scoring.proof.witnesses", lambda of: islice(witnesses(of), 50)
+    )
+    monkeypatch.setattr("addition_lab.reports.cards.DRAWS", 10)
 
 
 @pytest.fixture

@@ -35,8 +35,9 @@ for runs in {runs for table in TABLES.values() for runs in table.runs()}:
     grid = {name: [value] for name, value in runs.overrides}
     for folder, cell in plan([runs.recipe], list(runs.seeds), grid, {}, Path()).items():
         require_known_names(cell.settings)
-        cell.settings.split_rule().check()
         assert settings.setdefault(folder, cell.settings) == cell.settings, folder
+for rule in {each.split_rule() for each in settings.values()}:
+    rule.check()
 assert len(set(map(repr, settings.values()))) == len(settings), "a run would be trained twice"
 """
 

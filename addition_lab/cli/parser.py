@@ -29,7 +29,8 @@ SAVES_REPLIES = "save every reply here; repeat the command to resume, or to grad
 
 
 def plugins_named(words: Sequence[str]) -> list[str]:
-    if not words or words[0] == "recipes" or words[0] not in _parsers()[1]:
+    has_flag = any(word.startswith("--plugin") for word in words)
+    if not has_flag or words[0] == "recipes" or words[0] not in _parsers()[1]:
         return []
     return _peek(words, "--plugin", action="append", default=[], metavar="FILE.py")
 

@@ -20,6 +20,7 @@ def digit_sum(number):
 @pytest.mark.parametrize(
     ("name", "sizes"), [("two_digit", (2499, 2352)), ("three_digit", (249_999, 248_502))]
 )
+@pytest.mark.slow
 def test_shipped_files_are_what_the_builder_makes(name, sizes, monkeypatch):
     monkeypatch.chdir(ROOT)
     shipped, built = load_dataset("addition_dataset", name), addition_dataset.load(name)

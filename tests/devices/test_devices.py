@@ -47,6 +47,7 @@ def environment_of(folder):
 
 @pytest.mark.parametrize("precision", PRECISIONS)
 @pytest.mark.parametrize("model", MODELS)
+@pytest.mark.usefixtures("few_probes")
 def test_each_kind_of_model_learns_in_each_precision(model, precision, tmp_path):
     settings = LEARNS | MODELS[model] | PRECISIONS[precision] | {"output_dir": tmp_path}
     if precision == "fp16" and not ON_GPU:
@@ -88,6 +89,7 @@ def test_the_certificate_holds_whatever_speed_the_process_has_chosen(tmp_path):
     assert (margin, answers) == (pytest.approx(stored, abs=1e-3), ["1" + "0" * 500])
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_sweep_and_its_report(tmp_path):
     standings = addition_lab.sweep("original-digit", [0, 1], **LEARNS, **SMALL, output_dir=tmp_path)
     assert standings.groups[0].values("train_exact_match") == [1, 1]

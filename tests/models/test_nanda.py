@@ -42,6 +42,7 @@ def test_a_second_layer_is_refused(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("no_figures")
 def test_its_run_has_a_report_and_opens_without_this_package(tmp_path):
     steps = {"max_steps": 200, "weight_decay": 0.1, "eval_steps": 100, "eval_spacing": "even"}
     run = addition_lab.train("grok-paper", **SMALL, **steps, use_cpu=True, output_dir=tmp_path)

@@ -76,6 +76,7 @@ def test_utf_8_is_read_however_few_or_late_its_signs_are(save, reply, rows_befor
     assert list(read_replies(path))[-1].reply == reply
 
 
+@pytest.mark.slow
 def test_a_legacy_encoding_may_show_only_late(save):
     reply = "答えは三です。これは簡単な足し算の問題です。"
     path = save("a,b,reply\n" + "1,2,3\n" * 10_000 + f"1,2,{reply}\n" * 20, "cp932")

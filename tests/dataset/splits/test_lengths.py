@@ -41,6 +41,7 @@ def test_a_length_within_training_is_held_out_of_the_whole_stream(swapped):
     assert short & streamed == short - barred
 
 
+@pytest.mark.slow
 def test_the_seed_alone_decides_the_rows_and_seeds_are_not_shifts_of_each_other():
     def rows(split, **options):
         return list(split_rule("lengths", train_digits=30, **options).problems(split))[:100]

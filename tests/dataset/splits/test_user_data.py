@@ -31,6 +31,7 @@ def rows_of(run):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("no_figures")
 def test_test_rows_that_training_has_are_reported_and_left_out(sums, tmp_path, capsys):
     run = addition_lab.train(data=sums, **QUICK, output_dir=tmp_path / "run")
     assert capsys.readouterr().err.count("skipped the title") == 1

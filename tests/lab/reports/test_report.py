@@ -70,6 +70,7 @@ def test_a_report_is_one_file_with_every_section(command, trained_copy):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["any-length", "number-line", "stock", "t5"])
+@pytest.mark.usefixtures("no_figures")
 def test_a_stored_run_has_a_report_with_an_audit(tmp_path, name):
     report = addition_lab.report(shutil.copytree(ROOT / "tests/fixtures" / name, tmp_path / "run"))
     page = report.path.read_text()
@@ -77,6 +78,7 @@ def test_a_stored_run_has_a_report_with_an_audit(tmp_path, name):
     assert "attention-1" in report.figures
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_sections_without_data_are_left_out(trained_copy):
     for name in ("predictions.parquet", "trainer_state.json"):
         (trained_copy / name).unlink()
@@ -102,10 +104,11 @@ def test_the_report_on_an_evaluation_imports_no_torch(tmp_path):
     code = """if True:
         import sys, addition_lab
         addition_lab.diagnose(replies=sys.argv[1], output_dir=sys.argv[2])
-        print("length" in addition_lab.report(sys.argv[2]).figures)
+        addition_lab.evaluate(replies=sys.argv[1], output_dir=sys.argv[3])
+        print(*("length" in addition_lab.report(folder).figures for folder in sys.argv[2:]))
         print({"torch", "transformers"} & set(sys.modules))"""
-    printed = python(code, tmp_path / "log.csv", tmp_path / "out", cwd=ROOT)
-    assert printed.split() == ["True", "set()"]
+    printed = python(code, tmp_path / "log.csv", tmp_path / "one", tmp_path / "two", cwd=ROOT)
+    assert printed.split() == ["True", "True", "set()"]
 
 
 def test_scores_by_key_are_sorted_and_leave_out_failed_requests():

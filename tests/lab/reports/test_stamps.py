@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from support import ROOT, TINY, python, snapshot
+from support import ROOT, TINY, snapshot
 
 import addition_lab
 from addition_lab.reports.stamps import RECORD, _installed_code
@@ -73,13 +73,3 @@ def test_a_sweep_that_grows_draws_its_comparisons_and_only_its_new_group(trained
     assert (drawn.count("map"), drawn.count("seeds")) == (1, 1)
     assert {"old/map", "new/map"} <= report.figures.keys()
     assert addition_lab.report(tmp_path) == report
-
-
-@pytest.mark.slow
-def test_the_report_on_an_evaluation_does_not_import_torch(tmp_path):
-    (tmp_path / "log.csv").write_text("question,reply\n27+34,61\n63+24,88\n")
-    code = """
-import sys, addition_lab
-addition_lab.evaluate(replies="log.csv", output_dir="scored")
-print(addition_lab.report("scored").path.is_file(), "torch" in sys.modules)"""
-    assert python(code, cwd=tmp_path).split() == ["True", "False"]

@@ -47,6 +47,7 @@ def losses(folder, **settings):
     ],
     ids=["stock", "relative", "window"],
 )
+@pytest.mark.usefixtures("few_probes")
 def test_a_compiled_run_has_one_graph_and_the_same_losses(graphs, tmp_path, settings):
     compiled = losses(tmp_path / "compiled", **settings, torch_compile=True)
     assert len(graphs) == 1

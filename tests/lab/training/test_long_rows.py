@@ -38,7 +38,7 @@ def test_the_split_is_stored_without_padding(files):
 @pytest.mark.parametrize("architecture", ["gpt2", "llama", "t5"])
 def test_a_batch_goes_in_parts_with_the_same_gradient(files, tmp_path, monkeypatch, architecture):
     settings = files | SMALL | {"architecture": architecture, "max_steps": 1}
-    settings |= {"per_device_train_batch_size": 401}
+    settings |= {"per_device_train_batch_size": 401, "eval_samples": 4}
     tokens = []
 
     def note(module, inputs):

@@ -58,6 +58,7 @@ KINDS = {"gru": GRU, "conv": REGISTERED, "bare": BARE, "awkward": AWKWARD}
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", KINDS)
+@pytest.mark.usefixtures("no_figures")
 def test_it_trains_resumes_answers_and_is_reported(name, write_plugin, tmp_path, command, forget):
     settings = (TINY if name == "awkward" else SMALL) | {"architecture": name}
     plugin = write_plugin(KINDS[name])

@@ -220,6 +220,7 @@ def self_labelled(tmp_path_factory):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("no_figures")
 def test_the_model_trains_on_its_own_labels_and_they_are_counted(self_labelled):
     rounds, folder = self_labelled.results["rounds"], self_labelled.output_dir
     assert [(each["step"], each["digits"]) for each in rounds] == [(25, 3), (32, 4), (39, 4)]

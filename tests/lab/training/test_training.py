@@ -1,5 +1,4 @@
 import json
-from itertools import islice
 
 import pytest
 import torch
@@ -12,10 +11,7 @@ import addition_lab
 from addition_dataset.validation import InputError
 from addition_lab.config.recipe import BUILT_IN, resolve
 from addition_lab.config.settings import Settings
-from addition_lab.reports import cards as probe
 from addition_lab.runs.folder import RunFolder
-from addition_lab.scoring import proof
-from addition_lab.scoring.windows import witnesses
 from addition_lab.training.arguments import mixed_precision
 from addition_lab.training.model import fresh_adder
 
@@ -205,10 +201,7 @@ def test_a_diverged_run_never_counts_as_finished(tmp_path, logging_steps):
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
-def test_every_recipe_trains(name, tmp_path, trained, monkeypatch):
-    # The certificate and the card's probe have tests of their own, and need only a few sums here.
-    monkeypatch.setattr(proof, "witnesses", lambda arithmetic: islice(witnesses(arithmetic), 50))
-    monkeypatch.setattr(probe, "DRAWS", 10)
+def test_every_recipe_trains(name, tmp_path, trained, few_probes):
     small = {"n_layer": 1, "n_embd": 24, "per_device_train_batch_size": 4}
     if resolve(name, {})[0].pretrained:
         small = {"pretrained": trained.output_dir}

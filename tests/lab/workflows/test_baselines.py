@@ -71,6 +71,7 @@ def sweep(write_plugin, tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_the_baseline_is_trained_once_and_has_one_row(sweep, tmp_path, forget, capsys):
     standings, trained = sweep()
     cells = ["gpt2-1", "looped-1", "looped-2", "looped-4"]
@@ -96,6 +97,7 @@ def test_shards_cover_each_run_once(sweep, shards, is_shared):
     assert sorted(trained) == sweep()[1]
 
 
+@pytest.mark.slow
 def test_a_folder_that_has_the_duplicates_is_resumed_whole(sweep, tmp_path, monkeypatch):
     with monkeypatch.context() as as_released:
         as_released.setattr("addition_lab.config.grid.unused_settings", lambda _: set())

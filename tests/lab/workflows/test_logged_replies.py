@@ -133,6 +133,7 @@ def test_a_refusal_names_its_cause_and_leaves_no_folder(command, tmp_path, text,
 
 
 @pytest.mark.parametrize("kind", ["csv", "jsonl", "json"])
+@pytest.mark.slow
 def test_a_file_is_never_held_whole(tmp_path, kind):
     frame = pd.DataFrame([{"a": 27, "b": 34, "response": "Well. " * 5000}] * 300)
     path = tmp_path / "log"

@@ -111,6 +111,7 @@ def test_an_adapter_is_asked_in_its_own_prompt_unless_told_otherwise(adapter):
     assert result["prompt"] == "Add 1 and 1."
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_the_card_and_the_report_of_an_adapter_work(adapter, monkeypatch, capsys):
     monkeypatch.chdir(adapter.output_dir)
     exec(snippet_of((adapter.output_dir / "README.md").read_text()), {})
@@ -195,6 +196,7 @@ def test_the_exported_rows_are_in_the_prompt_of_the_diagnosis(tmp_path, command)
     assert re.fullmatch(r"Add [\d,]+ and [\d,]+\. [\d,]+", row["prompt"] + row["completion"])
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_run_trains_in_the_prompt_of_its_diagnosis_and_outlives_it(base, tmp_path):
     asked = diagnosed(tmp_path / "d", template=TEMPLATE, max_digits=3)
     sizes = {"train_size": 40, "test_size": 4, "max_steps": 2, "disable_tqdm": True}

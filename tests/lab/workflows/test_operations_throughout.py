@@ -67,6 +67,7 @@ def test_evaluate_takes_the_runs_own_operation(run):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("no_figures")
 def test_its_card_report_and_audit(run, hub, command, tmp_path, monkeypatch):
     assert command("push", run.output_dir, "--repo_id", "me/x")[0] == 0
     code = snippet_of((run.output_dir / "README.md").read_text())

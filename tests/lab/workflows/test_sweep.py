@@ -100,6 +100,7 @@ def test_a_run_with_other_settings_fails_and_is_not_counted(swept, command, tmp_
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("no_figures")
 def test_one_damaged_run_does_not_hide_the_others(swept, command, tmp_path):
     copy = shutil.copytree(swept[0], tmp_path / "copy")
     next(copy.glob("*/model.safetensors")).write_text("xx")
