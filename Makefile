@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+# Many container images set this, and every process that a test starts would compile the code anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 # The recipes below need a POSIX shell and file layout: on Windows, use WSL or run them by hand.
 .PHONY: train test test-quick test-gpu test-cluster test-oldest lint wheel data results bench tutorial
@@ -12,7 +14,7 @@ train: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
-# Leaves out the tests that train, start a process, draw, or take a second or more.
+# Leaves out the tests that train, start a process, draw, or take half a second or more.
 test-quick: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow" $(ARGS)
 

@@ -98,14 +98,15 @@ def no_figures(monkeypatch):
 
 
 @pytest.fixture
-def few_probes(monkeypatch):
-    """Give a run's certificate and its card's probe only a few sums. Both have their own tests."""
+def brief_records(monkeypatch):
+    """Cut short a run's certificate, random probe and picture, which have tests of their own."""
     from addition_lab.scoring.windows import witnesses
 
     monkeypatch.setattr(
-        "addition_lab.scoring.proof.witnesses", lambda of: islice(witnesses(of), 50)
+        "addition_lab.scoring.proof.witnesses", lambda kind: islice(witnesses(kind), 50)
     )
     monkeypatch.setattr("addition_lab.reports.cards.DRAWS", 10)
+    monkeypatch.setattr("addition_lab.reports.figures.canvas.render", lambda *_: {"png": b""})
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ LIBRARIES = [
 
 
 class Script:
-    """`fresh` starts a new interpreter instead, with its own hash seed, and online if we are."""
+    """`fresh` starts a new interpreter instead, with its own hash seed."""
 
     def __init__(self, path, arguments=(), environment=(), fresh=False):
         fresh = fresh or "ADDITION_TEST_GPU" in os.environ  # CUDA does not survive a fork
@@ -50,6 +50,8 @@ class Script:
 def _run(argv, environment, streams):
     os.environ.clear()
     os.environ.update(environment)
+    if hub := sys.modules.get("huggingface_hub.constants"):
+        hub.HF_HUB_OFFLINE = environment["HF_HUB_OFFLINE"] == "1"
     for number in (1, 2):
         os.dup2(os.open(Path(streams, str(number)), os.O_WRONLY | os.O_CREAT), number)
     sys.argv = argv

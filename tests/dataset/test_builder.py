@@ -30,6 +30,7 @@ def test_shipped_files_are_what_the_builder_makes(name, sizes, monkeypatch):
         assert shipped[split].data.table.equals(built[split].data.table), "run `make data`"
 
 
+@pytest.mark.slow
 def test_shipped_card_is_what_the_builder_writes(tmp_path):
     for name in ("two_digit", "three_digit"):
         AdditionBuilder(name).write(tmp_path)

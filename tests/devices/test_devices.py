@@ -47,7 +47,7 @@ def environment_of(folder):
 
 @pytest.mark.parametrize("precision", PRECISIONS)
 @pytest.mark.parametrize("model", MODELS)
-@pytest.mark.usefixtures("few_probes")
+@pytest.mark.usefixtures("brief_records")
 def test_each_kind_of_model_learns_in_each_precision(model, precision, tmp_path):
     settings = LEARNS | MODELS[model] | PRECISIONS[precision] | {"output_dir": tmp_path}
     if precision == "fp16" and not ON_GPU:
@@ -91,7 +91,8 @@ def test_the_certificate_holds_whatever_speed_the_process_has_chosen(tmp_path):
 
 @pytest.mark.usefixtures("no_figures")
 def test_a_sweep_and_its_report(tmp_path):
-    standings = addition_lab.sweep("original-digit", [0, 1], **LEARNS, **SMALL, output_dir=tmp_path)
+    options = LEARNS | SMALL | {"jobs": None if ON_GPU else 1, "output_dir": tmp_path}
+    standings = addition_lab.sweep("original-digit", [0, 1], **options)
     assert standings.groups[0].values("train_exact_match") == [1, 1]
     assert [environment_of(run.output_dir)["processes"] for run in standings.groups[0].runs] == [
         1,

@@ -13,6 +13,8 @@ from addition_models.modeling_addition import CACHE
 from addition_models.places import read_places
 from addition_tokenizers import DigitTokenizer
 
+pytestmark = pytest.mark.usefixtures("brief_records")
+
 COUPLED = {"format": "padded-reversed", "positions": "coupled"}
 ABACUS = {"format": "padded-fully-reversed", "positions": "abacus"}
 SMALL = {"train_size": 8, "test_digits": [3], "test_size": 2, "n_embd": 8, "use_cpu": True}

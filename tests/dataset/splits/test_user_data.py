@@ -14,6 +14,8 @@ from addition_dataset.splits import split_rule
 from addition_lab.config.settings import Settings
 from addition_lab.training.model import fresh_adder
 
+pytestmark = pytest.mark.usefixtures("brief_records")
+
 QUICK = {"n_layer": 1, "n_embd": 16, "max_steps": 2, "use_cpu": True}
 
 

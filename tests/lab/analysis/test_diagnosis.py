@@ -54,6 +54,7 @@ def test_random_errors_get_no_cause(name):
     assert result["notes"][0].startswith("No cause of the wrong answers is statistically")
 
 
+@pytest.mark.slow
 def test_a_perfect_adder_gets_no_finding_within_its_budget():
     prompts = []
 
@@ -97,6 +98,7 @@ def test_a_sum_of_three_terms_is_tested_for_length_and_for_its_answers_only():
     assert {each["kind"] for each in result["answer_comparisons"]} == {"answer_length"}
 
 
+@pytest.mark.slow
 def test_failed_requests_are_no_evidence():
     adder = solver(perfect)
     result = diagnose(lambda p: None if re.search(r"\d{6}", p) else adder(p), **SMALL)
@@ -104,6 +106,7 @@ def test_failed_requests_are_no_evidence():
     assert f"Requests that failed are left out: {result['failed']}," in result["notes"][0]
 
 
+@pytest.mark.slow
 def test_a_function_may_know_only_plain_numbers(capsys):
     result = diagnose(lambda prompt: str(sum(map(int, prompt[:-1].split("+")))), **SMALL)
     assert result["findings"] == []
@@ -112,6 +115,7 @@ def test_a_function_may_know_only_plain_numbers(capsys):
         diagnose(lambda prompt: 1 / 0)
 
 
+@pytest.mark.slow
 def test_a_reply_that_ignores_the_letters_is_no_wrong_sum():
     result = diagnose(lambda p: "17" if "letter" in p else solver(perfect)(p), **SMALL)
     assert result["findings"] == []

@@ -196,6 +196,7 @@ def test_logged_replies_show_the_fault(tmp_path, rule, operation, start):
     assert first["sentence"].startswith(f"The model {start}")
 
 
+@pytest.mark.slow
 def test_logged_prompts_show_what_was_copied(tmp_path):
     result = diagnose(replies=logged(tmp_path / "log.jsonl", perfect, "+", shots=3, copies=0.2))
     [finding] = result["findings"]

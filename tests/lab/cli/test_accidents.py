@@ -15,6 +15,8 @@ from support import TINY, flags, same_weights, snapshot
 
 import addition_lab
 
+pytestmark = pytest.mark.usefixtures("brief_records")
+
 ENDLESS = flags(TINY | {"max_steps": 10**6, "eval_steps": 10**6, "disable_tqdm": True})
 
 

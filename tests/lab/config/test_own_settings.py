@@ -8,6 +8,8 @@ from support import TINY, flags, unfinished_copy
 
 import addition_lab
 
+pytestmark = pytest.mark.usefixtures("brief_records")
+
 MINE = """
 from dataclasses import dataclass
 from addition_dataset import DATASETS, Problem, SplitRule

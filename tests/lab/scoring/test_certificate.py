@@ -63,6 +63,7 @@ def altered(certified, tmp_path):
     return alter
 
 
+@pytest.mark.slow
 def test_the_windows_are_distinct_and_as_many_as_counted_by_hand(enumerated):
     assert len(set(enumerated)) == len(enumerated) == 100 + 40_000 + 397 + 4
 

@@ -14,6 +14,8 @@ from addition_lab.solvers.adder import Adder
 from addition_lab.solvers.model_checks import require_causal
 from addition_tokenizers import DigitTokenizer
 
+pytestmark = pytest.mark.usefixtures("brief_records")
+
 SIZES = {"vocab_size": 14, "hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
 SIZES |= {"intermediate_size": 32, "pad_token_id": 10, "eos_token_id": 11, "bos_token_id": None}
 

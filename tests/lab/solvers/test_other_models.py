@@ -24,7 +24,7 @@ from addition_lab.solvers.decoding import Decoding, make_greedy
 from addition_lab.solvers.model_checks import choose_decoding
 from addition_lab.solvers.source import ModelSource
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("brief_records")]
 
 TOKENS = ["<end>", *string.digits, *"+-= ", *string.ascii_lowercase]
 IDS = {"vocab_size": len(TOKENS), "eos_token_id": 0, "pad_token_id": 0, "bos_token_id": None}

@@ -25,6 +25,8 @@ from addition_lab.scoring.evaluation import open_evaluation
 from addition_lab.solvers.adder import Adder
 from addition_lab.solvers.prompting import ProblemShape, Prompting
 
+pytestmark = pytest.mark.usefixtures("brief_records")
+
 CHAT = (
     "{% for m in messages %}[{{ m.role }}]{{ m.content }}{% endfor %}"
     "{% if add_generation_prompt %}[assistant]{% endif %}"

@@ -10,6 +10,8 @@ from addition_dataset.validation import InputError
 from addition_lab.config.settings import Settings
 from addition_lab.training.model import fresh_adder
 
+pytestmark = pytest.mark.usefixtures("brief_records")
+
 SMALL = {"n_layer": 1, "n_embd": 32, "n_head": 2, "initializer_range": 0.1}
 
 

@@ -10,6 +10,8 @@ import addition_lab
 from addition_lab.training.collator import IGNORED
 from addition_lab.training.compiling import collate_to_one_shape
 
+pytestmark = pytest.mark.usefixtures("brief_records")
+
 STEADY = {"dropout": 0, "max_steps": 10, "logging_steps": 1, "save_steps": 10}
 ALIGNED = {"format": "padded-reversed", "roles": True}
 
@@ -47,7 +49,6 @@ def losses(folder, **settings):
     ],
     ids=["stock", "relative", "window"],
 )
-@pytest.mark.usefixtures("few_probes")
 def test_a_compiled_run_has_one_graph_and_the_same_losses(graphs, tmp_path, settings):
     compiled = losses(tmp_path / "compiled", **settings, torch_compile=True)
     assert len(graphs) == 1

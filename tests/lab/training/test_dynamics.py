@@ -18,6 +18,8 @@ from addition_lab.runs.history import History, read_history
 from addition_lab.solvers.adder import Adder
 from addition_lab.training.callbacks import PeriodicEvaluation
 
+pytestmark = pytest.mark.usefixtures("brief_records")
+
 QUIET = TINY | {"disable_tqdm": True}
 STEADY = {"lr_scheduler_type": "constant_with_warmup", "eval_spacing": "log", "keep_weights": True}
 SHORT, LONG = (QUIET | STEADY | {"max_steps": steps} for steps in (13, 22))

@@ -15,7 +15,7 @@ from addition_lab.training.encoding import encode_rows
 from addition_lab.training.model import fresh_adder
 from addition_lab.training.trainer import LeanTrainer
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("brief_records")]
 
 
 def trained_by(kind, folder, **changes):

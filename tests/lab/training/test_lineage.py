@@ -10,7 +10,7 @@ from support import STREAMED, TINY
 import addition_dataset
 import addition_lab
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("few_probes")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("brief_records")]
 
 BRIEF = {"limit": 15, "max_steps": 1, "format": "padded-reversed"}
 

@@ -12,6 +12,8 @@ from addition_lab.config.settings import Settings
 from addition_lab.training.encoding import encode_rows
 from addition_lab.training.model import fresh_adder
 
+pytestmark = pytest.mark.usefixtures("brief_records")
+
 SMALL = {"n_layer": 1, "n_embd": 16, "n_positions": 512, "warmup_steps": 0, "logging_steps": 1}
 
 
@@ -59,7 +61,9 @@ def test_a_batch_goes_in_parts_with_the_same_gradient(files, tmp_path, monkeypat
 def test_two_ranks_agree_when_one_alone_has_the_long_row(files, tmp_path):
     # 402 rows, so that no row is repeated to fill a batch.
     files["data"].write_text(files["data"].read_text() + "\n21+1")
-    settings = files | SMALL | {"architecture": "t5", "max_steps": 2, "use_cpu": True}
+    settings = (
+        files | SMALL | {"architecture": "t5", "max_steps": 2, "eval_samples": 4, "use_cpu": True}
+    )
     addition_lab.train(**settings, per_device_train_batch_size=402, output_dir=tmp_path / "one")
     settings |= {"per_device_train_batch_size": 201}
     outcomes = launch(tmp_path, tmp_path / "two", ranks=2, settings=settings)

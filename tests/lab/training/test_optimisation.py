@@ -15,6 +15,8 @@ from addition_lab.config.plugins import load_plugins
 from addition_lab.config.settings import combine
 from addition_lab.training.optimizers import CombinedOptimizer, muon, soap
 
+pytestmark = pytest.mark.usefixtures("brief_records")
+
 FOCAL = ROOT / "examples/focal_loss.py"
 HEAD = "import torch\nfrom addition_lab import *\nfrom transformers import TrainerCallback\n"
 

@@ -6,6 +6,8 @@ from support import ROOT, TINY, block_of, flags, launch, same_weights, snippet_o
 
 import addition_lab
 
+pytestmark = pytest.mark.usefixtures("brief_records")
+
 SMALL = {name: value for name, value in TINY.items() if name != "dropout"}
 GRU = (ROOT / "examples/gru.py").read_text()
 REGISTERED = block_of("docs/plugins.md", "AutoConfig.register")

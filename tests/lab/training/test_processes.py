@@ -119,7 +119,7 @@ def test_two_ranks_resume_when_one_had_not_saved_its_part(two_ranks, tmp_path):
 @pytest.mark.slow
 def test_only_the_first_rank_pushes(hub, tmp_path):
     settings = TINY | {"push_to_hub": True, "hub_model_id": "me/x"}
-    outcomes = launch(tmp_path, tmp_path / "run", ranks=2, settings=settings, fresh=True)
+    outcomes = launch(tmp_path, tmp_path / "run", ranks=2, settings=settings)
     assert [status for status, _, _ in outcomes] == [0, 0], outcomes
     assert hub.repos["model", "me/x"].commits == 1
     assert ["Published" in err for _, _, err in outcomes] == [True, False]

@@ -201,7 +201,7 @@ def test_a_diverged_run_never_counts_as_finished(tmp_path, logging_steps):
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
-def test_every_recipe_trains(name, tmp_path, trained, few_probes):
+def test_every_recipe_trains(name, tmp_path, trained, brief_records):
     small = {"n_layer": 1, "n_embd": 24, "per_device_train_batch_size": 4}
     if resolve(name, {})[0].pretrained:
         small = {"pretrained": trained.output_dir}

@@ -90,6 +90,7 @@ def test_the_baseline_is_trained_once_and_has_one_row(sweep, tmp_path, forget, c
 
 
 @pytest.mark.parametrize(("shards", "is_shared"), [(2, False), (5, True)])
+@pytest.mark.slow
 def test_shards_cover_each_run_once(sweep, shards, is_shared):
     trained = []
     for at in reversed(range(shards)):

@@ -31,6 +31,7 @@ def pairs(count, digits, seed=0):
 
 
 @pytest.mark.parametrize("group_by", [None, "style"])
+@pytest.mark.slow
 def test_logged_replies_show_the_cause_its_place_and_its_cure(tmp_path, group_by):
     rows, chance, longer = [], Random(0), 0
     for a, b in pairs(300, [2, 7, 8, 9]):
@@ -142,6 +143,7 @@ def test_an_interrupted_diagnosis_resumes_and_asks_only_a_few_twice(tmp_path):
 
 
 @pytest.mark.usefixtures("no_figures")
+@pytest.mark.slow
 def test_evaluations_are_compared_on_the_same_sums(tmp_path, sums):
     for name, rule in {"good": perfect, "bad": lambda a, b, *_: a + b + a % 2}.items():
         evaluate(solver(rule), data=sums, output_dir=tmp_path / "all" / name)

@@ -27,7 +27,7 @@ import addition_lab
 from addition_dataset import InputError
 from addition_lab.config.recipe import resolve
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("brief_records")]
 
 CHAT = (
     "{% for m in messages %}[{{ m.role }}]{{ m.content }}<end>\n{% endfor %}"
