@@ -8,9 +8,13 @@ import os
 import runpy
 import sys
 import tempfile
+import time
+from contextlib import suppress
 from multiprocessing import forkserver
 from pathlib import Path
 from unittest.mock import patch
+
+import psutil
 
 LIBRARIES = [
     "datasets",
@@ -45,6 +49,16 @@ class Script:
         self.process.join()
         with self.streams as folder:
             return self.process.exitcode, *(Path(folder, name).read_text() for name in "12")
+
+
+def wait_until_ended(process):
+    """Fail unless this psutil process ends within a minute. Nobody may be left to reap it."""
+    with suppress(psutil.NoSuchProcess):
+        for _ in range(1200):
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return
+            time.sleep(0.05)
+        raise AssertionError(f"{process} is still running")
 
 
 def _run(argv, environment, streams):

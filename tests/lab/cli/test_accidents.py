@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
+from processes import wait_until_ended
 from support import TINY, flags, same_weights, snapshot
 
 import addition_lab
@@ -85,13 +86,7 @@ def test_a_sweep_outlives_a_killed_worker_and_no_worker_outlives_a_killed_sweep(
     [worker] = psutil.Process(process.pid).children()
     process.kill()
     assert "seed_0 failed: it was killed by signal 9" in process.communicate(timeout=120)[1]
-    with suppress(psutil.NoSuchProcess):
-        for _ in range(1200):
-            if worker.status() == psutil.STATUS_ZOMBIE:
-                break
-            time.sleep(0.05)
-        else:
-            pytest.fail("the worker is still running")
+    wait_until_ended(worker)
 
 
 @pytest.mark.slow
