@@ -90,16 +90,18 @@ def _model_code(adder: Adder, model_id: str) -> tuple[str, list[str], list[str]]
             "written = tokenizer.decode(ids, skip_special_tokens=True)",
         ]
         return f"AutoModelForSeq2SeqLM, {kind}", [load_tokenizer, load_model], write
-    imports, setup, arguments = "pipeline", [], f'"text-generation", model="{model_id}"'
+    imports, setup = "GenerationConfig, pipeline", []
+    arguments = f'"text-generation", model="{model_id}"'
     if isinstance(adder.model, AdditionForCausalLM | NandaForCausalLM):
         arguments += ", trust_remote_code=True"
     # For some architectures, such as qwen2, AutoTokenizer insists on that family's own class.
     elif config.model_type != "gpt2" and not is_pretrained:
-        imports, setup = f"{kind}, pipeline", [load_tokenizer]
+        imports, setup = f"{imports}, {kind}", [load_tokenizer]
         arguments += ", tokenizer=tokenizer"
-    # The pipeline of transformers 5.15 samples, whatever the model's generation config says.
+    # In transformers 5.15, the pipeline's own defaults would win: it would sample 256 tokens.
+    setup.append(f'greedy = GenerationConfig.from_pretrained("{model_id}")')
     write = [
-        "[output] = generate(prompt, do_sample=False, return_full_text=False)",
+        "[output] = generate(prompt, generation_config=greedy, return_full_text=False)",
         'written = output["generated_text"]',
     ]
     return imports, [*setup, f"generate = pipeline({arguments})"], write
