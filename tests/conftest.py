@@ -22,16 +22,20 @@ os.environ.update(
     HF_HOME=HF_HOME,
     HF_DATASETS_CACHE=f"{HF_HOME}/datasets",
     HF_HUB_OFFLINE="1",
-    OMP_NUM_THREADS="1",
-    # As in a sweep's workers, glibc keeps the memory of large tensors for the next ones.
-    MALLOC_MMAP_THRESHOLD_=str(2**25),
-    MALLOC_TRIM_THRESHOLD_=str(2**28),
 )
-gc.set_threshold(10_000, 10, 100)  # Like the command line, spend less time on collecting garbage.
 for name in [name for name in os.environ if name.startswith("OPENAI_")]:
     del os.environ[name]
 if not os.environ.get("ADDITION_TEST_GPU"):
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
+def pytest_configure():
+    """Use threads and memory as a sweep's worker does, which is quickest for small models."""
+    from addition_lab.cli import GC_THRESHOLDS
+    from addition_lab.training.workers import DEFAULTS
+
+    os.environ.update(DEFAULTS)
+    gc.set_threshold(*GC_THRESHOLDS)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -100,13 +104,14 @@ def no_figures(monkeypatch):
 @pytest.fixture
 def brief_records(monkeypatch):
     """Cut short a run's certificate, random probe and picture, which have tests of their own."""
+    from addition_lab.reports.figures import canvas, files  # noqa: F401 (binds the real `render`)
     from addition_lab.scoring.windows import witnesses
 
     monkeypatch.setattr(
         "addition_lab.scoring.proof.witnesses", lambda kind: islice(witnesses(kind), 50)
     )
     monkeypatch.setattr("addition_lab.reports.cards.DRAWS", 10)
-    monkeypatch.setattr("addition_lab.reports.figures.canvas.render", lambda *_: {"png": b""})
+    monkeypatch.setattr(canvas, "render", lambda *_: {"png": b""})
 
 
 @pytest.fixture

@@ -36,7 +36,7 @@ USING = {"dataset": "doubles", "limit": 11, "format": "echo", "tokenizer": "mine
 SETTINGS = {key: value for key, value in TINY.items() if key != "train_bound"} | USING
 
 
-pytestmark = pytest.mark.usefixtures("forget", "brief_records")
+pytestmark = pytest.mark.usefixtures("forget")
 
 
 @pytest.fixture

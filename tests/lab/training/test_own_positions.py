@@ -13,8 +13,6 @@ from addition_lab.config.settings import combine
 from addition_lab.solvers.modules import positions_in
 from addition_lab.training.model import fresh_adder
 
-pytestmark = pytest.mark.usefixtures("brief_records")
-
 EXAMPLE, FIRE = ROOT / "examples/looped.py", ROOT / "examples/fire.py"
 LOOPED = EXAMPLE.read_text()
 GRU = (ROOT / "examples/gru.py").read_text()
